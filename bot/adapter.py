@@ -1,0 +1,143 @@
+"""What a chat platform supplies, and what it is given. See docs/architecture.md."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import aiohttp
+
+from bot.i18n import _
+from bot.messages import Attachment, File, Incoming, Part, Place
+from bot.settings import Settings
+from bot.store.connection import Store
+
+
+class PlatformError(Exception):
+    """An adapter turns its library's failures into the kinds below."""
+
+
+class Unreachable(PlatformError):
+    """Nothing was done, and a later try may work."""
+
+
+class RateLimited(PlatformError):
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class Uncertain(PlatformError):
+    """The request went out and no reply came, so a second try might show twice."""
+
+
+class MessageGone(PlatformError):
+    """The message to edit is no longer there."""
+
+
+class Refused(PlatformError):
+    """No later try will work. The message says why, in words for the user."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A platform's limits on writing. Each window is (messages, seconds)."""
+
+    per_second: float = 0
+    private: tuple[tuple[int, float], ...] = ()
+    shared: tuple[tuple[int, float], ...] = ()
+    drafts: tuple[tuple[int, float], ...] = ()
+    preview_seconds: float = 1
+
+
+@dataclass(frozen=True)
+class MenuEntry:
+    """A command, as a platform's menu needs it. The description is not yet translated."""
+
+    name: str
+    description: str
+    argument: str
+    required: bool
+    personal: bool
+    admin: bool
+    choices: tuple[str, ...]
+
+
+class Host(Protocol):
+    settings: Settings
+    store: Store
+    http: aiohttp.ClientSession
+
+    @property
+    def menu(self) -> Mapping[str, MenuEntry]: ...
+
+    async def accept(self, events: Sequence[Incoming]) -> None:
+        """Returns once the events are stored or refused. It waits for as long as Redis is away."""
+
+
+class Adapter(ABC):
+    name: ClassVar[str]
+    pace = Pace()
+    exclusive = True
+    """Whether only one replica at a time may listen."""
+    bot_id = ""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+
+    @abstractmethod
+    async def listen(self) -> None:
+        """Hand events to `host.accept` until cancelled. It is started again if it fails."""
+
+    @abstractmethod
+    def render(self, markdown: str) -> list[Part]:
+        """Messages that fit the platform and hold all the text. May run in a thread."""
+
+    @abstractmethod
+    async def send(self, place: Place, part: Part, key: str) -> str:
+        """Returns the message's id. `key` is the same if the send is repeated."""
+
+    @abstractmethod
+    async def edit(self, place: Place, message: str, part: Part) -> None: ...
+
+    @abstractmethod
+    async def delete(self, place: Place, message: str) -> None: ...
+
+    @abstractmethod
+    async def send_file(self, place: Place, file: File) -> None: ...
+
+    # The rest is optional.
+
+    async def connect(self) -> None:
+        """Log in. Raise `SetupError` for a bad token; any other failure is tried again."""
+
+    async def close(self) -> None:
+        """Store what has been received, and let go of connections."""
+
+    def is_listening(self) -> bool:
+        return True
+
+    def has_drafts(self, place: Place) -> bool:
+        """Whether previews go to `draft`, rather than into a message that is then edited."""
+        return False
+
+    async def draft(self, place: Place, part: Part, key: str) -> None:
+        """Show text that the next message replaces."""
+
+    async def typing(self, place: Place) -> None:
+        """Show for a few seconds that an answer is coming."""
+
+    def announce_tool(self, status: str) -> None:
+        """Hear of every tool call. Previews show only those that last."""
+
+    async def download(self, attachment: Attachment) -> bytes:
+        raise Refused(_("files cannot be fetched here"))
+
+    async def open_thread(self, incoming: Incoming, title: str) -> Place:
+        raise Refused(_("there are no threads here"))
+
+    def claim_link(self, code: str) -> str:
+        return ""
+
+    async def diagnose(self) -> list[str]:
+        """Facts about the set-up, for `errand doctor`. Called after `connect`."""
+        return []

@@ -1,0 +1,67 @@
+"""Tasks that nobody waits for."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+
+from bot.adapter import PlatformError
+from bot.settings import SetupError
+
+MAX_TASKS = 5_000
+MAX_PAUSE_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Background:
+    """For work that may be dropped, such as a refusal or a summary."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[object, asyncio.Task[None]] = {}
+
+    def start(self, work: Coroutine[None, None, None], *, only: str = "") -> None:
+        """With `only`, the work is dropped if work of that name is under way."""
+        if only in self._tasks or len(self._tasks) >= MAX_TASKS:
+            work.close()
+            return
+        key = only or work
+        self._tasks[key] = task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._ended(key))
+
+    async def close(self, seconds: float) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks.values(), timeout=seconds)
+        await cancel_all(list(self._tasks.values()))
+
+    def _ended(self, key: object) -> None:
+        task = self._tasks.pop(key)
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, PlatformError):
+            log.warning("A notice was not delivered", extra={"cause": type(error).__name__})
+        elif error:
+            log.error("Background work failed", exc_info=error)
+
+
+async def cancel_all(tasks: list[asyncio.Task[None]], seconds: float = 3) -> None:
+    for task in tasks:
+        task.cancel()
+    if tasks:
+        await asyncio.wait(tasks, timeout=seconds)
+
+
+async def keep_trying(name: str, job: Callable[[], Awaitable[None]]) -> None:
+    """Run `job` until it returns. Only a `SetupError` ends the tries."""
+    pause = 0.5
+    while True:
+        started = time.monotonic()
+        try:
+            return await job()
+        except SetupError:
+            raise
+        except PlatformError as error:
+            log.warning("%s is not available; trying again", name, extra={"cause": str(error)})
+        except Exception:
+            log.exception("%s failed; starting it again", name)
+        pause = 0.5 if time.monotonic() - started > 60 else min(pause * 2, MAX_PAUSE_SECONDS)
+        await asyncio.sleep(pause)

@@ -1,0 +1,108 @@
+"""Stored reminders."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from bot.messages import Incoming
+from bot.store.connection import Script, Store
+from bot.store.people import Person
+
+MAX_REMINDERS = 100  # For each account.
+
+_SCRIPT = Script(Path(__file__).with_suffix(".lua"))
+
+
+class Reminder(msgspec.Struct, frozen=True, omit_defaults=True):
+    id: str
+    person: str
+    origin: Incoming
+    """Who set it and where, with no text."""
+    text: str
+    due: float
+    zone: str
+    start: str = ""
+    """The local time that `rule` counts from."""
+    rule: str = ""
+    """An RFC 5545 RRULE, if it recurs."""
+    is_prompt: bool = False
+    paused: bool = False
+    is_last: bool = False
+    """It is in the inbox for the last time, and is kept only in case it cannot be delivered."""
+    resumed: int = 0
+    """How often. Each time makes a new event, so that it is not dropped as a repeat."""
+
+
+_decode = msgspec.json.Decoder(Reminder).decode
+
+
+class Reminders:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def add(self, reminder: Reminder) -> bool:
+        """False if the account has too many. Adding the same id again changes nothing."""
+        return await self._swap(reminder.origin.account, reminder.id, "", reminder)
+
+    async def of(self, person: Person, account: str) -> list[Reminder]:
+        """An account's own, and those that its linked account set for the two of them."""
+        found = await self._all(account)
+        if person.link:
+            found += [
+                one for one in await self._all(person.link.partner) if one.person == person.id
+            ]
+        return sorted(found, key=lambda one: (one.due, one.id))
+
+    async def due(self, now: float, most: int) -> list[Reminder]:
+        return list(map(_decode, await self._store.run(_SCRIPT, "due", now, most)))
+
+    async def count(self) -> int:
+        return int(await self._store.call("ZCARD", "errand:due"))
+
+    async def advance(self, fired: Reminder, due: float | None) -> None:
+        """It has been put in the inbox. `due` is its next time, if it has one."""
+        later = replace(fired, is_last=True) if due is None else replace(fired, due=due)
+        await self._change(
+            fired.origin.account, fired.id, lambda now: later if now == fired else now
+        )
+
+    async def delivered(self, account: str, reminder_id: str) -> None:
+        await self._change(
+            account, reminder_id, lambda now: None if now.is_last or not now.rule else now
+        )
+
+    async def pause(self, account: str, reminder_id: str) -> None:
+        await self._change(
+            account, reminder_id, lambda now: replace(now, paused=True, is_last=False)
+        )
+
+    async def resume(self, reminder: Reminder) -> None:
+        await self._change(
+            reminder.origin.account,
+            reminder.id,
+            lambda now: replace(now, paused=False, resumed=now.resumed + 1) if now.paused else now,
+        )
+
+    async def cancel(self, reminder: Reminder) -> None:
+        await self._change(reminder.origin.account, reminder.id, lambda _now: None)
+
+    async def _all(self, account: str) -> list[Reminder]:
+        return list(map(_decode, await self._store.call("HVALS", f"errand:reminders:{account}")))
+
+    async def _change(
+        self, account: str, reminder_id: str, change: Callable[[Reminder], Reminder | None]
+    ) -> None:
+        while stored := await self._store.call("HGET", f"errand:reminders:{account}", reminder_id):
+            if await self._swap(account, reminder_id, stored, change(_decode(stored))):
+                return
+
+    async def _swap(self, account: str, reminder_id: str, old: str, new: Reminder | None) -> bool:
+        due = "" if new is None or new.paused or new.is_last else new.due
+        written = msgspec.json.encode(new) if new else ""
+        return bool(
+            await self._store.run(
+                _SCRIPT, "swap", account, reminder_id, old, written, due, MAX_REMINDERS
+            )
+        )
