@@ -1,0 +1,184 @@
+"""One model on one server, with what has been learned about it."""
+
+import logging
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import aiohttp
+
+from bot import metrics
+from bot.i18n import N_
+from bot.model import quirks as quirk_rules
+from bot.model.assembly import Assembly
+from bot.model.config import ModelConfig
+from bot.model.errors import Failure, ModelError
+from bot.model.prompt import Prompt, fit
+from bot.model.server import Slots, exchange, open_client
+from bot.model.wires import WIRES
+from bot.store.turns import Step
+
+BYTES_PER_TOKEN = 3.5  # A first guess, between English and Chinese.
+PROMPT_SHARE = 0.8  # The rest of the context is for the answer.
+MAX_MENDS = 8
+LEAST_LEARNED_BYTES = 6_000  # No server's context is smaller than this.
+LESSON_SECONDS = 24 * 3600  # Servers get upgraded, so what was learned is then tried afresh.
+
+log = logging.getLogger(__name__)
+Alert = Callable[..., Awaitable[None]]
+
+
+@dataclass
+class Asker:
+    """Who waits for a request. `tokens` adds up all that it costs, failed tries too."""
+
+    show: Callable[[Callable[[], str]], None] = lambda _read: None
+    waiting: Callable[[], AbstractContextManager[None]] = nullcontext
+    in_background: bool = False
+    tokens: int = 0
+
+
+class Model:
+    def __init__(
+        self,
+        name: str,
+        config: ModelConfig,
+        http: aiohttp.ClientSession,
+        slots: Slots,
+        alert: Alert,
+        silence_seconds: float,
+    ) -> None:
+        self.name, self.config = name, config
+        self.origin = f"{config.model} {config.root.rpartition('@')[2]}"
+        self.client = open_client(config, http)
+        self.down_until = 0.0
+        self._slots, self._alert, self._silence_seconds = slots, alert, silence_seconds
+        self._bytes_per_token = BYTES_PER_TOKEN
+        self._forget_lessons()
+
+    @property
+    def max_bytes(self) -> int:
+        """The largest prompt that fits."""
+        return int(min(self._configured_bytes, self._learned_bytes))
+
+    @property
+    def _configured_bytes(self) -> float:
+        return self.config.context_tokens * PROMPT_SHARE * self._bytes_per_token
+
+    async def ask(self, prompt: Prompt, asker: Asker) -> Step:
+        """Get one step, mending the request for as long as refusals say how."""
+        if time.monotonic() > self._forget_at:
+            self._forget_lessons()
+        # A learned size is a guess, so it trims history but never refuses a question.
+        alone = replace(prompt, turns=prompt.turns[-1:]).size
+        quirks, room = self._quirks, max(self.max_bytes, min(alone, int(self._configured_bytes)))
+        refusal: ModelError | None = None
+        for _mend in range(MAX_MENDS):
+            fitted = fit(prompt, room)
+            api = "responses" if "chat" in quirks else self.config.default_api
+            written = WIRES[api].write(fitted, self.origin, quirks)
+            body = quirk_rules.shape(written, self.config.options, quirks, api)
+            try:
+                step = await self._request(api, body, fitted, asker)
+            except ModelError as error:
+                metrics.model_errors.labels(error.kind.name.lower()).inc()
+                if error.kind is Failure.TOO_LONG:
+                    room = self._smaller(fitted, error)
+                else:
+                    quirks = quirks | {self._quirk_behind(error, fitted, body, quirks)}
+                refusal = error
+                continue
+            if refusal:
+                await self._learn(quirks, room, refusal)
+            await self._watch_for_silent_cut(fitted, step)
+            return step
+        raise refusal or ModelError(Failure.REJECTED)
+
+    async def _request(self, api: str, body: dict[str, Any], prompt: Prompt, asker: Asker) -> Step:
+        assembly = Assembly(frozenset(tool.name for tool in prompt.tools))
+        read, size = assembly.text_so_far, prompt.size
+        async with self._slots.take(asker.waiting, in_background=asker.in_background):
+            is_billed = True
+            try:
+                await exchange(
+                    self.client,
+                    WIRES[api],
+                    {"model": self.config.model} | body,
+                    assembly,
+                    lambda: asker.show(read) if assembly.chars else None,
+                    self._silence_seconds,
+                )
+            except ModelError as error:
+                is_billed = bool(assembly.chars or assembly.usage) or error.kind is Failure.SILENT
+                raise
+            finally:
+                estimate = int(size / self._bytes_per_token), assembly.chars // 2
+                tokens = sum(assembly.usage or estimate) if is_billed else 0
+                asker.tokens += tokens
+                metrics.tokens.labels(self.name).inc(tokens)
+        step = assembly.step(self.origin)
+        if assembly.usage and assembly.usage[0] and not prompt.pictures:
+            step.prompt_bytes, step.prompt_tokens = size, assembly.usage[0]
+            seen = min(max(size / step.prompt_tokens, 1.5), 4.2)
+            self._bytes_per_token += (seen - self._bytes_per_token) / 4
+        return step
+
+    def _quirk_behind(
+        self, error: ModelError, prompt: Prompt, body: dict[str, Any], known: frozenset[str]
+    ) -> str:
+        quirk = quirk_rules.diagnose(error, prompt, body, self.config.options, known)
+        if quirk == "pictures" and prompt.turns[-1].pictures:
+            raise ModelError(Failure.NO_VISION, error.detail)
+        if quirk is None or (quirk == "chat" and self.config.api):
+            raise error
+        return quirk
+
+    @staticmethod
+    def _smaller(prompt: Prompt, error: ModelError) -> int:
+        """Drop half of what can be dropped."""
+        least = replace(prompt, turns=prompt.turns[-1:]).size
+        if len(prompt.turns) > 1:
+            return (least + prompt.size) // 2 if len(prompt.turns) > 2 else least
+        if not prompt.turns[0].calls:
+            raise error
+        return least * 2 // 3
+
+    async def _learn(self, quirks: frozenset[str], room: int, refusal: ModelError) -> None:
+        """Only a change that made a request succeed is remembered."""
+        new = quirks - self._quirks - {"pictures", "encrypted_content"}  # These fit one chat only.
+        self._quirks |= new
+        if room < self.max_bytes:
+            self._learned_bytes = max(room, LEAST_LEARNED_BYTES)
+        if new:
+            log.info("Adapted to a server", extra={"model": self.name, "without": ",".join(new)})
+        if "tools" in new:
+            words = N_("The model {model} does not accept tools, so it answers without them.")
+            await self._alert(f"tools:{self.name}", words, model=self.name, detail=refusal.detail)
+
+    async def _watch_for_silent_cut(self, prompt: Prompt, step: Step) -> None:
+        """Some servers silently drop the start of a long prompt. Their count gives it away."""
+        if prompt.turns[-1].steps or step.prompt_tokens < 1000:
+            return
+        earlier = [turn.steps[0] for turn in prompt.turns[:-1] if turn.steps]
+        if any(
+            before.origin == self.origin
+            and 0 < before.prompt_bytes < 0.8 * step.prompt_bytes
+            and step.prompt_tokens <= before.prompt_tokens * 1.02
+            for before in earlier
+        ):
+            fitting = int(step.prompt_tokens * PROMPT_SHARE * BYTES_PER_TOKEN)
+            self._learned_bytes = min(self._learned_bytes, max(fitting, LEAST_LEARNED_BYTES))
+            words = N_(
+                "The server of {model} cuts prompts at about {tokens} tokens, so I keep less "
+                "history. Raise its context size (OLLAMA_CONTEXT_LENGTH for Ollama), or lower "
+                "ERRAND_CONTEXT_TOKENS."
+            )
+            await self._alert(f"cut:{self.name}", words, model=self.name, tokens=step.prompt_tokens)
+
+    def _forget_lessons(self) -> None:
+        self._quirks: frozenset[str] = frozenset()
+        self._learned_bytes = sys.maxsize
+        self._forget_at = time.monotonic() + LESSON_SECONDS

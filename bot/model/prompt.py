@@ -1,0 +1,115 @@
+"""What is asked of a model, and the rules that make it acceptable to any server."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from bot.model.errors import Failure, ModelError
+from bot.store.turns import Call, Step, Turn
+from bot.toolkit.tool import Tool
+
+SHRUNK_RESULT_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    turns: Sequence[Turn]
+    """The last one is being answered."""
+    tools: Sequence[Tool] = ()
+    may_call: bool = True
+    pictures: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def fixed_size(self) -> int:
+        return len(self.system.encode()) + sum(tool.size for tool in self.tools)
+
+    @property
+    def size(self) -> int:
+        return self.fixed_size + sum(turn.size for turn in self.turns)
+
+
+def fit(prompt: Prompt, max_bytes: int) -> Prompt:
+    """Drop the oldest whole turns. If the last is too large by itself, cut its tool results."""
+    *past, present = prompt.turns
+    room = max_bytes - prompt.fixed_size
+    longest = max((len(call.result or "") for call in present.calls), default=0)
+    while present.size > room:
+        if longest <= SHRUNK_RESULT_CHARS:
+            raise ModelError(Failure.TOO_LONG)
+        longest = longest * 2 // 3
+        present = with_short_results(present, longest)
+    room -= present.size
+    summary = [past.pop(0)] if past and past[0].summary and past[0].size < room / 2 else []
+    room -= sum(turn.size for turn in summary)
+    start = len(past)
+    while start and (room := room - past[start - 1].size) >= 0:
+        start -= 1
+    return replace(prompt, turns=[*summary, *past[start:], present])
+
+
+def with_short_results(turn: Turn, limit: int = SHRUNK_RESULT_CHARS) -> Turn:
+    def shortened(call: Call) -> Call:
+        if call.result is None or len(call.result) <= limit:
+            return call
+        return msgspec.structs.replace(call, result=call.result[: limit - 12] + "… [cut here]")
+
+    steps = [msgspec.structs.replace(s, calls=list(map(shortened, s.calls))) for s in turn.steps]
+    return msgspec.structs.replace(turn, steps=steps)
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    pictures: list[str]
+
+
+def transcript(prompt: Prompt, origin: str, quirks: frozenset[str]) -> Iterator[Question | Step]:
+    """The conversation for `origin`: with only its own replay data, and ids that it takes."""
+    taken: set[str] = set()
+    for number, turn in enumerate(prompt.turns):
+        yield _question(prompt, turn, quirks, with_system="system" in quirks and number == 0)
+        told: list[str] = []
+        for step in turn.steps:
+            is_own = step.origin == origin
+            if step.calls and ("tools" in quirks or ("foreign_calls" in quirks and not is_own)):
+                told += (f"[{c.name}({c.arguments}) returned: {c.result}]" for c in step.calls)
+                continue
+            if told:
+                yield from _as_told(told)
+            if step.calls or (step.replay and not is_own):
+                calls = [_sendable(call, is_own, taken) for call in step.calls]
+                step = Step(step.text, calls, replay=step.replay if is_own else {})
+            yield step
+        if told:
+            yield from _as_told(told)
+
+
+def _as_told(told: list[str]) -> Iterator[Question | Step]:
+    """Calls as plain text, for a server that cannot be sent them as calls."""
+    yield Step("I will look that up.")
+    yield Question("\n".join(told), [])
+    told.clear()
+
+
+def _question(prompt: Prompt, turn: Turn, quirks: frozenset[str], *, with_system: bool) -> Question:
+    shown = [prompt.pictures[name] for name in turn.pictures if name in prompt.pictures]
+    if "pictures" in quirks:
+        shown = []
+    text = turn.question
+    if len(shown) < len(turn.pictures):
+        text += "\n[A picture was attached, which you can no longer see.]"
+    return Question(f"{prompt.system}\n\n{text}" if with_system else text, shown)
+
+
+def _sendable(call: Call, is_own: bool, taken: set[str]) -> Call:
+    call_id = call.id
+    if not is_own or not call_id or call_id in taken:
+        # Nine letters and digits: the strictest form that any server asks for.
+        call_id = hashlib.sha256(f"{len(taken)} {call.id}".encode()).hexdigest()[:9]
+    taken.add(call_id)
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name) or "unnamed"
+    return Call(call_id, name, call.arguments, call.result, replay=call.replay if is_own else {})
