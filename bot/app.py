@@ -1,0 +1,180 @@
+"""The parts that every command shares, put together."""
+
+import asyncio
+import logging
+import os
+import secrets
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import cached_property
+from importlib.metadata import entry_points
+from typing import TypeVar
+
+import aiohttp
+
+from bot.adapter import Adapter, MenuEntry, Refused
+from bot.background import Background, cancel_all
+from bot.commands import menu
+from bot.core import intake
+from bot.i18n import _, language
+from bot.messages import Answer, Incoming, Place, private_place
+from bot.model.router import Router
+from bot.model.transcriber import Transcriber
+from bot.net import open_session
+from bot.reply.pace import Pacer
+from bot.reply.reply import Reply
+from bot.settings import Settings, SetupError
+from bot.store.access import Access
+from bot.store.cache import Cache
+from bot.store.connection import Store
+from bot.store.inbox import Inbox
+from bot.store.media import Media
+from bot.store.people import throttle
+from bot.store.reminders import Reminders
+from bot.store.ticket import Ticket
+from bot.text import escape, one_line
+from bot.toolkit.mcp import McpServer, read_servers
+from bot.toolkit.toolbox import Toolbox
+
+FILES_AT_ONCE = 8
+PATIENCE_SECONDS = 5  # For Redis, when a person is waiting at the command line.
+ALERT_EVERY_SECONDS = 24 * 3600
+
+log = logging.getLogger(__name__)
+
+
+class App:
+    def __init__(self, settings: Settings, store: Store, http: aiohttp.ClientSession) -> None:
+        self.settings, self.store, self.http = settings, store, http
+        self.retention_seconds = settings.history_days * 86400
+        self.inbox = Inbox(store, self.retention_seconds)
+        self.access = Access(store, settings)
+        self.cache = Cache(store)
+        self.media = Media(store, settings.media_megabytes * 2**20)
+        self.reminders = Reminders(store)
+        self.router = Router(settings, http, self.alert)
+        self.transcriber = Transcriber(settings, http)
+        self.toolbox = Toolbox(settings)
+        servers = read_servers(settings.mcp_config) if settings.mcp_config else {}
+        self.mcp = [McpServer(name, config, self.toolbox, http) for name, config in servers.items()]
+        self.background = Background()
+        self.file_slots = asyncio.Semaphore(FILES_AT_ONCE)
+        self.adapters: dict[str, Adapter] = {}
+
+    def add_adapter(self, name: str) -> Adapter:
+        adapter: Adapter = entry_points(group="errand.adapters")[name].load()(self)
+        self.adapters[name] = adapter
+        return adapter
+
+    async def wait_for_mcp(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for server in self.mcp:
+                    await server.tried.wait()
+
+    @cached_property
+    def menu(self) -> Mapping[str, MenuEntry]:
+        return menu(self.router.offered)
+
+    async def accept(self, events: Sequence[Incoming]) -> None:
+        if events:
+            await intake.accept(self, events)
+
+    def reply(
+        self, place: Place, key: str, placeholder: str = "", ticket: Ticket | None = None
+    ) -> Reply:
+        adapter = self.adapters[place.platform]
+        pacer = Pacer(self.store, adapter)
+        return Reply(adapter, pacer, place, key, placeholder=placeholder, ticket=ticket)
+
+    async def deliver_privately(self, account: str, answer: Answer) -> None:
+        place = private_place(account)
+        if place.platform not in self.adapters:
+            raise Refused(_("that platform is not set up"))
+        await self.reply(place, secrets.token_hex(8)).deliver(answer)
+
+    def tell(self, account: str, compose: Callable[[], Answer]) -> None:
+        """Send a notice in the background. `compose` runs in the reader's language."""
+
+        async def send() -> None:
+            language.set((await self.access.look_up(account)).language)
+            await self.deliver_privately(account, compose())
+
+        self.background.start(send())
+
+    async def tell_admins(self, compose: Callable[[], Answer]) -> None:
+        for admin in await self.access.admins():
+            if admin.partition(":")[0] in self.adapters:
+                self.tell(admin, compose)
+
+    async def alert(
+        self, topic: str, words: str, cause: str = "", detail: str = "", **values: object
+    ) -> None:
+        """Tell the log and the admins of something to mend, once a day for each topic."""
+
+        def compose() -> Answer:
+            escaped = {name: escape(str(value)) for name, value in values.items()}
+            quoted = f"\n\n> {escape(one_line(detail, 400))}" if detail else ""
+            return Answer(f"⚠️ {_(words, **escaped)} {_(cause)}{quoted}")
+
+        if await throttle(self.store, f"alert:{topic}", seconds=ALERT_EVERY_SECONDS):
+            log.warning("%s", f"{words.format(**values)} {cause}".strip())
+            await self.tell_admins(compose)
+
+
+_App = TypeVar("_App", bound=App)
+
+
+def configured_platforms(settings: Settings) -> list[str]:
+    """Those whose `NAME_BOT_TOKEN` is set. No other adapter is even imported."""
+    return [
+        entry.name
+        for entry in entry_points(group="errand.adapters")
+        if getattr(settings, f"{entry.name}_bot_token", None)
+        or os.environ.get(f"{entry.name.upper()}_BOT_TOKEN", "").strip()
+    ]
+
+
+@asynccontextmanager
+async def open_store(
+    settings: Settings, patience: float | None = PATIENCE_SECONDS
+) -> AsyncIterator[Store]:
+    async with AsyncExitStack() as stack:
+        if settings.redis_url:
+            store = Store(settings.redis_url)
+        elif sys.platform == "win32":
+            raise SetupError("On Windows, set REDIS_URL, or run Errand with Docker Compose.")
+        else:
+            from bot.store.embedded import EmbeddedRedis
+
+            server = EmbeddedRedis(settings.data_dir)
+            stack.push_async_callback(server.stop)
+            await server.start()
+            store = Store(server.url, server.revive)
+        stack.push_async_callback(store.close)
+        try:
+            await asyncio.wait_for(store.open(), patience)
+        except TimeoutError:
+            raise SetupError(
+                "REDIS_URL: Redis does not answer. Start it, or check the URL."
+            ) from None
+        yield store
+
+
+@asynccontextmanager
+async def open_app(
+    settings: Settings, kind: type[_App], patience: float | None = PATIENCE_SECONDS
+) -> AsyncIterator[_App]:
+    async with (
+        open_store(settings, patience) as store,
+        open_session() as http,
+        AsyncExitStack() as stack,
+    ):
+        app = kind(settings, store, http)
+        stack.push_async_callback(cancel_all, [asyncio.create_task(one.run()) for one in app.mcp])
+        try:
+            yield app
+        finally:
+            await app.background.close(seconds=1)
+            await asyncio.gather(*(adapter.close() for adapter in app.adapters.values()))

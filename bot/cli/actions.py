@@ -1,0 +1,158 @@
+"""What each subcommand does."""
+
+import argparse
+import asyncio
+import json
+import logging
+import os
+import secrets
+import signal
+import sys
+import time
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
+from typing import Any
+
+from bot import service
+from bot.app import App, configured_platforms, open_app, open_store
+from bot.core.turn import serve
+from bot.i18n import language
+from bot.logs import configure_logging, redact
+from bot.messages import Incoming, private_place
+from bot.settings import Settings, SetupError, load_env_file, misspellings, read_settings
+from bot.store.access import Access
+from bot.store.ticket import Ticket
+from bot.text import fold, one_line
+from bot.toolkit.context import ToolContext
+from bot.toolkit.tool import Tool, ToolError
+
+MCP_PATIENCE_SECONDS = 15
+
+log = logging.getLogger(__name__)
+
+
+def perform(arguments: argparse.Namespace) -> int:
+    """Returns the exit status."""
+    try:
+        load_env_file()
+        settings = read_settings(os.environ)
+        is_service = arguments.action in (None, "run") or "log_level" in settings.model_fields_set
+        configure_logging(settings.log_level if is_service else "error")
+        if arguments.action != "doctor":
+            for warning in misspellings(os.environ):
+                print(warning, file=sys.stderr)
+        return _run(_dispatch(arguments, settings)) or 0
+    except SetupError as error:
+        print(redact(str(error)), file=sys.stderr)
+        return 1 if arguments.action == "doctor" else 2
+    except (KeyboardInterrupt, EOFError):
+        return 130
+    except Exception:
+        log.exception("Errand has stopped")
+        return 1
+
+
+def _run(main: Coroutine[Any, Any, int | None]) -> int | None:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
+
+
+async def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int | None:
+    match arguments.action:
+        case "chat":
+            await _chat(settings)
+        case "tool":
+            return await _tool(settings, arguments.name, arguments.arguments)
+        case "claim":
+            async with open_store(settings) as store:
+                code = await Access(store, settings).claim_code(fresh=True)
+            print(f"To become the bot's owner, send it: /claim {code}")
+        case "doctor":
+            from bot.cli.doctor import examine
+
+            return await examine(settings)
+        case None if sys.stdin.isatty() and not configured_platforms(settings):
+            from bot.cli.setup import ask_for_settings
+
+            await service.run(await ask_for_settings())
+        case _:
+            await service.run(settings)
+    return None
+
+
+class _LocalApp(App):
+    """Answers at once and in this process, since no other could write to this terminal."""
+
+    _ticket: Ticket | None = None
+
+    def stop_answer(self) -> None:
+        if self._ticket:
+            self._ticket.stop()
+
+    async def accept(self, events: Sequence[Incoming]) -> None:
+        for incoming in events:
+            self._ticket = await Ticket.unqueued(self.inbox, incoming)
+            await serve(self, self._ticket)
+
+
+async def _chat(settings: Settings) -> None:
+    async with open_app(settings, _LocalApp) as app:
+        if sys.stdin.isatty():
+            with suppress(NotImplementedError):
+                loop = asyncio.get_running_loop()
+                loop.add_signal_handler(signal.SIGINT, app.stop_answer)
+        else:
+            await app.wait_for_mcp(MCP_PATIENCE_SECONDS)
+        await app.add_adapter("terminal").listen()
+
+
+async def _tool(settings: Settings, name: str | None, pairs: list[str]) -> int:
+    async with open_app(settings, App) as app:
+        if name not in app.toolbox.tools:
+            await app.wait_for_mcp(MCP_PATIENCE_SECONDS)
+        tools = app.toolbox.tools
+        if name is None:
+            for tool in tools.values():
+                parameters = ", ".join(tool.parameters.get("properties", ()))
+                print(f"{tool.name}({parameters})\n    {one_line(tool.description, 200)}")
+            return 0
+        if not (chosen := tools.get(name) or tools.get(fold(name))):
+            raise SetupError(f"There is no tool {name}. There are: {', '.join(tools)}.")
+        try:
+            result = await app.toolbox.run(
+                chosen, await local_context(app), _arguments(chosen, pairs)
+            )
+        except ToolError as error:
+            print(error, file=sys.stderr)
+            return 1
+    print(result.text)
+    for file in result.files:
+        await app.add_adapter("terminal").send_file(private_place("terminal:local"), file)
+    return 0
+
+
+async def local_context(app: App) -> ToolContext:
+    account = "terminal:local"
+    standing = await app.access.look_up(account)
+    language.set(standing.language)
+    incoming = Incoming(
+        secrets.token_hex(8), account, account, private_place(account), "", time.time()
+    )
+    return ToolContext(app.settings, app.http, app.cache, standing.person, incoming, direct=True)
+
+
+def _arguments(tool: Tool, pairs: list[str]) -> dict[str, Any]:
+    """A value is JSON, unless the tool takes text there."""
+    arguments: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise SetupError(f"Write each argument as key=value, not {pair}.")
+        arguments[key] = value
+        if tool.parameters.get("properties", {}).get(key, {}).get("type") != "string":
+            with suppress(ValueError):
+                arguments[key] = json.loads(value)
+    return arguments

@@ -1,0 +1,115 @@
+"""Turns pictures, voice notes and documents into what a model can be given."""
+
+import asyncio
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from bot.adapter import PlatformError, Refused
+from bot.core.request import Problem, Request
+from bot.i18n import _
+from bot.isolate import TooHeavy, isolated
+from bot.media import documents, pictures
+from bot.media.errors import Unreadable
+from bot.messages import Attachment
+from bot.model.errors import Failure, ModelError
+from bot.text import escape, one_line
+
+MAX_ATTACHMENTS = 10
+MAX_BYTES = 20 * 2**20  # The most that Telegram lets a bot download.
+PARSE_SECONDS = 20
+DOWNLOAD_PAUSES = (0.5, 2, 5)
+
+
+@dataclass
+class Read:
+    pictures: list[str] = field(default_factory=list)
+    documents: list[str] = field(default_factory=list)
+    speech: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+async def read_all(request: Request, room_bytes: int) -> Read:
+    """One file that cannot be read is named in a notice. If none can be, that is the answer."""
+    read, attached = Read(), request.incoming.attachments
+    if len(attached) > MAX_ATTACHMENTS:
+        read.notices.append(_("I read only the first {most} files.", most=MAX_ATTACHMENTS))
+    attached = attached[:MAX_ATTACHMENTS]
+    share = room_bytes // max(sum(one.kind == "document" for one in attached), 1)
+    failures = []
+    for attachment in attached:
+        try:
+            await _read_one(request, attachment, share, read)
+        except (Unreadable, Refused) as error:
+            name = escape(one_line(attachment.name, 80)) or _("that file")
+            failures.append(_("I cannot read {name}: {reason}.", name=name, reason=_(str(error))))
+    if attached and len(failures) == len(attached):
+        raise Problem("\n".join(failures))
+    read.notices += failures
+    return read
+
+
+async def _read_one(request: Request, attachment: Attachment, room_bytes: int, read: Read) -> None:
+    if attachment.kind == "document":
+        documents.check_name(attachment.name)
+    # Files are large, so only a few are in memory at once.
+    async with request.app.file_slots:
+        content = await _download(request, attachment)
+        try:
+            if attachment.kind == "image":
+                picture = await isolated(pictures.as_data_url, content, seconds=PARSE_SECONDS)
+                read.pictures.append(await request.app.media.put(request.person.id, picture))
+            elif attachment.kind == "voice":
+                await _listen(request, attachment, content, read)
+            else:
+                await _read_document(attachment.name, content, room_bytes, read)
+        except TooHeavy:
+            raise Unreadable(_("it takes too much time or memory to open")) from None
+
+
+async def _download(request: Request, attachment: Attachment) -> bytes:
+    if attachment.size > MAX_BYTES:
+        raise Unreadable(_("it is over the limit of {most} MB", most=MAX_BYTES >> 20))
+    for pause in DOWNLOAD_PAUSES:
+        try:
+            return await request.reply.adapter.download(attachment)
+        except Refused:
+            raise
+        except PlatformError:
+            await asyncio.sleep(pause)
+    raise Unreadable(_("it could not be downloaded"))
+
+
+async def _listen(request: Request, attachment: Attachment, content: bytes, read: Read) -> None:
+    # Servers go by the ending, and few know Telegram's ".oga".
+    ending = PurePath(attachment.name).suffix.lower().replace(".oga", ".ogg")
+    try:
+        words = await request.app.transcriber.transcribe(
+            f"voice{ending if ending[1:].isalnum() else '.ogg'}", content
+        )
+    except ModelError as error:
+        if error.kind is Failure.NO_MODEL:
+            error.advice = _(
+                "For voice, set ERRAND_TRANSCRIPTION_URL and ERRAND_TRANSCRIPTION_MODEL."
+            )
+        failed = _("I could not transcribe that.")
+        raise Problem(f"{failed} {error.explain(to_admin=request.may_see_details)}") from None
+    if not words:
+        raise Unreadable(_("I heard no words in it"))
+    read.speech.append(words)
+    read.notices.append(f"🎤 {escape(one_line(words, 300))}")
+
+
+async def _read_document(name: str, content: bytes, room_bytes: int, read: Read) -> None:
+    text, is_whole = await isolated(
+        documents.extract, name, content, room_bytes, seconds=PARSE_SECONDS
+    )
+    title = one_line(name, 80)
+    ending = "" if is_whole else "\n[The rest of the document was not read.]"
+    read.documents.append(f"<document>\nFile: {title}\n\n{text}{ending}\n</document>")
+    if not is_whole:
+        words = _(
+            "I read only the first {count} characters of {name}.",
+            count=len(text),
+            name=escape(title),
+        )
+        read.notices.append(words)

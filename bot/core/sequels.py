@@ -1,0 +1,51 @@
+"""Joins what the user sent as one and the client cut up: a long paste, or an album."""
+
+import asyncio
+import time
+
+import msgspec
+
+from bot.messages import Incoming
+from bot.store.ticket import Ticket
+
+MAX_PARTS = 40
+PASTE_SECONDS, ALBUM_SECONDS = 1.5, 0.8
+CHECK_SECONDS = 0.1
+
+
+async def with_sequels(ticket: Ticket) -> Incoming:
+    """Only a message that may have a sequel waits for one."""
+    first = ticket.incoming
+    if not ticket.id or not (first.cut_short or first.album):
+        return first
+    if taken := ticket.count("taken"):
+        return _joined(await ticket.queued(taken))
+    parts, grew_at = [first], time.monotonic()
+    while True:
+        waiting = (await ticket.queued(MAX_PARTS))[len(parts) :]
+        while waiting and _continues(parts[-1], waiting[0]):
+            parts.append(waiting.pop(0))
+            grew_at = time.monotonic()
+        patience = ALBUM_SECONDS if parts[-1].album else PASTE_SECONDS * parts[-1].cut_short
+        if waiting or time.monotonic() - grew_at >= patience:
+            break
+        await asyncio.sleep(CHECK_SECONDS)
+    await ticket.save(taken=str(len(parts)))
+    return _joined(parts)
+
+
+def _continues(last: Incoming, following: Incoming) -> bool:
+    if last.album:
+        return following.album == last.album
+    is_plain = not (following.edited or following.pressed or following.reminder or following.album)
+    is_soon = following.account == last.account and following.sent_at - last.sent_at <= 5
+    return last.cut_short and is_plain and is_soon and not following.text.startswith("/")
+
+
+def _joined(parts: list[Incoming]) -> Incoming:
+    return msgspec.structs.replace(
+        parts[0],
+        text="\n".join(part.text for part in parts if part.text),
+        quote="\n".join(dict.fromkeys(part.quote for part in parts if part.quote)),
+        attachments=tuple(dict.fromkeys(one for part in parts for one in part.attachments)),
+    )

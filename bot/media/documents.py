@@ -1,0 +1,81 @@
+"""The text of a document: plain text and code, CSV, PDF or docx."""
+
+import io
+import mimetypes
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from bot.i18n import N_
+from bot.media.errors import Unreadable
+from bot.text import well_formed
+
+_UNKNOWN = N_("I read text, code, CSV, PDF and docx files, and this is none of them")
+_ENCRYPTED = N_("it is protected by a password")
+_DAMAGED = N_("it is damaged")
+_NOT_TEXT = (".zip", ".rar", ".7z", ".gz", ".exe", ".apk", ".dmg", ".doc", ".xls", ".xlsx", ".pptx")
+_OLE_CONTAINER = b"\xd0\xcf\x11\xe0"  # What Word puts an encrypted docx in.
+
+
+def check_name(name: str) -> None:
+    """Refuses, before any download, what its name shows to be unreadable."""
+    ending = PurePath(name).suffix.lower()
+    is_video = (mimetypes.guess_type(name)[0] or "").startswith("video/")
+    if ending in _NOT_TEXT or (is_video and ending not in (".ts", ".mts")):
+        raise Unreadable(_UNKNOWN)
+
+
+def extract(name: str, content: bytes, max_bytes: int) -> tuple[str, bool]:
+    """The text up to `max_bytes`, and whether that is all of it. Reading stops at the limit."""
+    ending = PurePath(name).suffix.lower()
+    if ending == ".pdf" or content.startswith(b"%PDF-"):
+        pieces = _pdf_pages(content)
+    elif ending == ".docx":
+        pieces = _docx_blocks(content)
+    else:
+        pieces = _plain(content)
+    kept, room = [], max_bytes
+    try:
+        for piece in pieces:
+            kept.append(encoded := well_formed(piece).encode())
+            if (room := room - len(encoded) - 1) < -1:
+                break
+    except (Unreadable, MemoryError):
+        raise
+    except Exception:  # Parsers raise all kinds for a broken file.
+        raise Unreadable(_DAMAGED) from None
+    text = b"\n".join(kept)[:max_bytes].decode(errors="ignore").strip()
+    if not text:
+        raise Unreadable(N_("it holds no text; if it is a scan, send the pages as pictures"))
+    return text, room >= -1
+
+
+def _plain(content: bytes) -> Iterator[str]:
+    from charset_normalizer import from_bytes
+
+    if (decoded := from_bytes(content).best()) is None:
+        raise Unreadable(_UNKNOWN)
+    yield from str(decoded).splitlines()
+
+
+def _pdf_pages(content: bytes) -> Iterator[str]:
+    from pypdf import PdfReader
+
+    reader = PdfReader(io.BytesIO(content))
+    # Many PDFs are encrypted only to restrict printing, and open with an empty password.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise Unreadable(_ENCRYPTED)
+    for page in reader.pages:
+        yield page.extract_text()
+
+
+def _docx_blocks(content: bytes) -> Iterator[str]:
+    from docx import Document
+    from docx.table import Table
+
+    if content.startswith(_OLE_CONTAINER):
+        raise Unreadable(_ENCRYPTED)
+    for block in Document(io.BytesIO(content)).iter_inner_content():
+        if isinstance(block, Table):
+            yield from (" | ".join(cell.text for cell in row.cells) for row in block.rows)
+        else:
+            yield block.text

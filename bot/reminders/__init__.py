@@ -1,0 +1,1 @@
+"""When reminders are due: reading times, recurrence, and the clock that fires them."""

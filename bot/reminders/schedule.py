@@ -1,0 +1,146 @@
+"""Checks a schedule and stores it as a reminder."""
+
+import hashlib
+import itertools
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from time import time
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from bot.i18n import N_, _
+from bot.isolate import TooHeavy, isolated
+from bot.messages import EPHEMERAL, Incoming, private_place
+from bot.reminders.recurrence import times_after
+from bot.store.reminders import MAX_REMINDERS, Reminder, Reminders
+from bot.text import escape, one_line
+from bot.toolkit.context import ToolContext
+from bot.toolkit.tool import ToolError
+from bot.zones import zone_label
+
+MIN_MINUTES, MIN_PROMPT_MINUTES = 5, 30
+MAX_TEXT_CHARS = 1_000
+MAX_YEARS_AHEAD = 50
+RULE_SECONDS = 10
+
+_REPEATS = {
+    "FREQ=HOURLY": N_("every hour"),
+    "FREQ=DAILY": N_("every day"),
+    "FREQ=WEEKLY": N_("every week"),
+    "FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR": N_("every weekday"),
+    "FREQ=MONTHLY": N_("every month"),
+    "FREQ=YEARLY": N_("every year"),
+}
+
+
+class NeedsZone(Exception):
+    """A time of day means nothing until the person's time zone is known."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    start: datetime
+    """Its zone is a `ZoneInfo`."""
+    rule: str = ""
+    wording: str = ""
+    """How the time was asked for. Unlike `start`, it is the same if the request is repeated."""
+
+
+def known_zone(context: ToolContext) -> ZoneInfo | None:
+    """The host's own zone is no guide to the user's, so only one that was set counts."""
+    if name := context.person.get("timezone"):
+        return ZoneInfo(name)
+    return context.settings.timezone if "timezone" in context.settings.model_fields_set else None
+
+
+async def set_reminder(
+    context: ToolContext, schedule: Schedule, text: str, *, is_prompt: bool
+) -> str:
+    """Returns the confirmation, in Markdown."""
+    incoming = context.incoming
+    if incoming.place.platform == "terminal":
+        raise ToolError(_("Reminders need Telegram or Discord, which can reach you later."))
+    if not 0 < len(text := text.strip()) <= MAX_TEXT_CHARS:
+        raise ToolError(
+            _("Say what to remind you of, in up to {most} characters.", most=MAX_TEXT_CHARS)
+        )
+    # The same event, run again after a crash, sets the same reminder and not a second one.
+    name = hashlib.sha256(repr((incoming.event, text, schedule.rule, schedule.wording)).encode())
+    reminder = Reminder(
+        f"r{name.hexdigest()[:10]}",
+        context.person.id,
+        _origin(incoming),
+        text,
+        schedule.start.timestamp(),
+        str(schedule.start.tzinfo),
+        schedule.start.replace(tzinfo=None, microsecond=0).isoformat(),
+        schedule.rule.upper().replace(" ", "").removeprefix("RRULE:").strip(";"),
+        is_prompt,
+    )
+    if reminder.rule:
+        reminder = replace(reminder, due=await _first_time(reminder))
+    if not -1 < reminder.due - time() < MAX_YEARS_AHEAD * 365 * 86400:
+        raise ToolError(
+            _("That time is in the past, or over {most} years away.", most=MAX_YEARS_AHEAD)
+        )
+    if is_prompt and context.tainted:
+        context.require_approval(
+            f"{_('Schedule this task?')}\n{describe(reminder, MAX_TEXT_CHARS)}"
+        )
+    if not await Reminders(context.person.store).add(reminder):
+        raise ToolError(_("You have {most} reminders. Cancel one first.", most=MAX_REMINDERS))
+    return f"{_('Reminder set:')} {describe(reminder)}"
+
+
+async def next_times(reminder: Reminder, most: int) -> list[float]:
+    """Times that were missed are skipped: a late reminder fires once."""
+    arguments = reminder.rule, reminder.start, reminder.zone, time(), most
+    return await isolated(times_after, *arguments, seconds=RULE_SECONDS)
+
+
+def describe(reminder: Reminder, most_chars: int = 100) -> str:
+    due = datetime.fromtimestamp(reminder.due, ZoneInfo(reminder.zone))
+    remarks = [zone_label(reminder.zone)]
+    if reminder.rule:
+        plain = re.sub(r";BYDAY=\w\w$|;BYMONTHDAY=\d+$", "", reminder.rule)
+        remarks.append(_(_REPEATS[plain]) if plain in _REPEATS else f"🔁 {reminder.rule}")
+    if reminder.paused:
+        remarks.append(_("paused, as it could not be delivered"))
+    text = one_line(reminder.text, most_chars)
+    return escape(f"{due:%Y-%m-%d %H:%M} ({', '.join(remarks)}): {text}")
+
+
+async def _first_time(reminder: Reminder) -> float:
+    times: list[float] = []
+    try:
+        if re.fullmatch(r"[A-Z0-9=;,+-]{1,300}", reminder.rule):
+            times = await next_times(reminder, 100)
+    except (ValueError, TypeError, OverflowError, TooHeavy):
+        pass
+    if not times:
+        raise ToolError(_("That repeat rule is not valid, or never comes due."))
+    least = MIN_PROMPT_MINUTES if reminder.is_prompt else MIN_MINUTES
+    if any(later - earlier < least * 60 for earlier, later in itertools.pairwise(times)):
+        raise ToolError(_("That can repeat at most every {minutes} minutes.", minutes=least))
+    return times[0]
+
+
+def _origin(incoming: Incoming) -> Incoming:
+    """Where it will fire. An interaction's token will have expired by then."""
+    place, conversation = replace(incoming.place, token=""), incoming.home or incoming.conversation
+    if place.ephemeral or place.max_messages:  # Without the token, the bot may not write there.
+        place, conversation = private_place(incoming.account), conversation + EPHEMERAL
+    return Incoming(
+        "",
+        incoming.account,
+        conversation,
+        place,
+        "",
+        0,
+        locale=incoming.locale,
+        groups=incoming.groups,
+        roles=incoming.roles,
+        anonymous=incoming.anonymous,
+    )

@@ -1,0 +1,1 @@
+"""Turns an answer in the making into previews and final messages."""
