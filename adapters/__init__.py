@@ -1,0 +1,1 @@
+"""Chat platforms. Each is found through the `errand.adapters` entry points."""

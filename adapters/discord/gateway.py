@@ -1,0 +1,114 @@
+"""One term of listening to Discord's gateway."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+import discord
+from msgspec.structs import replace
+
+from adapters.discord import events
+from adapters.discord.buffer import Buffer
+from bot.adapter import Host
+from bot.messages import Incoming
+from bot.net import Connector
+from bot.text import fold
+
+DEFER_SECONDS = 3
+MAX_MISSED = 200  # In one DM.
+# Discord resets the token of a bot that identifies 1,000 times in a day.
+SPARE_IDENTIFIES, SLOW_DOWN_BELOW = 20, 800
+
+log = logging.getLogger(__name__)
+_FAILURES = (discord.DiscordException, aiohttp.ClientError, OSError)
+
+
+class Gateway(discord.Client):
+    def __init__(self, host: Host, buffer: Buffer, bot_id: int, *, reads_content: bool) -> None:
+        intents = discord.Intents(guilds=True, messages=True, message_content=reads_content)
+        super().__init__(
+            intents=intents, connector=Connector(), max_messages=None, guild_ready_timeout=0.5
+        )
+        self._host, self._buffer, self._bot_id = host, buffer, bot_id
+        self._unread: dict[int, int] = {}
+        self.is_connected = False
+
+    async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
+        await super().before_identify_hook(shard_id, initial=initial)
+        # A new session replays nothing, so DMs are read from where they were left.
+        self._unread = await self._buffer.known_dms() | self._unread
+
+    async def wait_for_allowance(self) -> None:
+        """Spread what is left of today's IDENTIFY allowance over what is left of the day."""
+        _shards, _url, limit = await self.http.get_bot_gateway()
+        if limit["remaining"] < SLOW_DOWN_BELOW:
+            seconds = limit["reset_after"] / 1000 / max(limit["remaining"] - SPARE_IDENTIFIES, 1)
+            log.warning(
+                "Discord has seen many logins today; waiting", extra={"seconds": round(seconds)}
+            )
+            await asyncio.sleep(seconds)
+
+    async def on_connect(self) -> None:
+        self.is_connected = True
+        while self._unread and not self.is_closed():
+            await self._catch_up(next(iter(self._unread)))
+
+    async def on_resumed(self) -> None:
+        self.is_connected = True
+
+    async def on_disconnect(self) -> None:
+        self.is_connected = False
+
+    async def on_message(self, message: discord.Message) -> None:
+        if incoming := events.from_message(message, self._bot_id):
+            self._add(message.channel.id, incoming)
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        if interaction.type is discord.InteractionType.autocomplete:
+            await self._suggest(interaction)
+        else:
+            incoming = events.from_interaction(interaction, self._host.menu, self._bot_id)
+            self._add(interaction.channel_id or 0, self._defer(interaction, incoming))
+
+    def _add(self, channel: int, event: Any) -> None:
+        if channel in self._unread:  # What was missed there comes first.
+            self._catch_up(channel)
+        self._buffer.add(event)
+
+    def _catch_up(self, channel: int) -> asyncio.Future[list[Incoming]]:
+        return self._buffer.add(self._missed(channel, self._unread.pop(channel)))
+
+    async def _missed(self, channel: int, after: int) -> list[Incoming]:
+        chat = self.get_partial_messageable(channel, type=discord.ChannelType.private)
+        try:
+            async with asyncio.timeout(20):
+                found = [
+                    one async for one in chat.history(limit=MAX_MISSED, after=discord.Object(after))
+                ]
+        except _FAILURES as error:
+            log.warning("Missed DMs could not be read", extra={"cause": type(error).__name__})
+            return []
+        found.sort(key=lambda message: message.id)
+        return list(filter(None, (events.from_message(one, self._bot_id) for one in found)))
+
+    async def _defer(self, interaction: discord.Interaction, incoming: Incoming) -> list[Incoming]:
+        """If this fails, the reply finds the token dead and takes another way."""
+        with suppress(*_FAILURES):
+            async with asyncio.timeout(DEFER_SECONDS):
+                deferred = await interaction.response.defer(ephemeral=incoming.place.ephemeral)
+            if incoming.new_thread and deferred and deferred.message_id:
+                return [events.in_thread_of(deferred.message_id, incoming, self._bot_id)]
+        return [replace(incoming, new_thread=False)]
+
+    async def _suggest(self, interaction: discord.Interaction) -> None:
+        data: Any = interaction.data
+        entry, typed = self._host.menu.get(data["name"]), fold(str(data["options"][0]["value"]))
+        names = [name[:100] for name in (entry.choices if entry else ()) if typed in fold(name)][
+            :25
+        ]
+        with suppress(*_FAILURES):
+            await interaction.response.autocomplete(
+                [discord.app_commands.Choice(name=n, value=n) for n in names]
+            )
