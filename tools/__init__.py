@@ -1,0 +1,1 @@
+"""The built-in tools. Each is found through the `errand.tools` entry points."""

@@ -1,0 +1,32 @@
+"""The calculator."""
+
+from bot import Result, ToolError, tool
+from bot.i18n import N_, _, language
+from bot.isolate import TooHeavy, isolated
+from bot.text import escape, one_line
+
+MAX_CHARS = 10_000
+MAX_SECONDS = 8  # A backstop: sizes are checked before anything is worked out.
+
+
+@tool(label=N_("Sum"))
+async def calculate_math(expression: str) -> Result:
+    """Evaluate arithmetic exactly, or convert units.
+
+    Args:
+        expression: Such as "2^10 / 3", "15% of 240", "sin(30°)", "mean(1, 2)" or "5 km to miles".
+    """
+    if len(expression) > MAX_CHARS:
+        raise ToolError(_("That is over the limit of {most} characters.", most=MAX_CHARS))
+    try:
+        value = await isolated(_calculate, expression, language.get(), seconds=MAX_SECONDS)
+    except TooHeavy:
+        raise ToolError(_("That takes too long to work out.")) from None
+    return Result(value, display=escape(f"{one_line(expression, 200).rstrip('=＝?？ ')} = {value}"))
+
+
+def _calculate(expression: str, language_code: str) -> str:
+    from tools.math.calculate import calculate
+
+    language.set(language_code)
+    return calculate(expression)

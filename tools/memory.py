@@ -1,0 +1,31 @@
+"""Lets the model keep and drop lasting facts about the user."""
+
+from bot import Result, ToolContext, ToolError, tool
+from bot.i18n import N_, _
+from bot.store import memory
+from bot.text import escape, fold
+
+
+@tool(label=N_("Remember"), private_only=True)
+async def remember(context: ToolContext, fact: str) -> Result:
+    """Save one short, lasting fact that the user told you about themselves."""
+    fact = " ".join(fact.split())
+    if context.tainted and len(fact) <= memory.MAX_FACT_CHARS:
+        context.require_approval(_("Remember this? {fact}", fact=escape(fact)))
+    await memory.save(context.person, fact)
+    return Result("Saved.", notice="🧠 " + _("Remembered: {fact}", fact=escape(fact)))
+
+
+@tool(label=N_("Forget"), private_only=True)
+async def forget_fact(context: ToolContext, fact: str) -> Result:
+    """Drop one remembered fact, given in its exact words."""
+    known, wish = memory.facts(context.person), fold(fact).strip("-. ")
+    matches = [key for key, words in known.items() if fold(words).strip(". ") == wish]
+    matches = matches or [key for key, words in known.items() if wish and wish in fold(words)]
+    if len(matches) != 1:
+        raise ToolError(f"Give one of these exactly: {list(known.values())}")
+    words = escape(known[matches[0]])
+    if context.tainted:
+        context.require_approval(_("Forget this? {fact}", fact=words))
+    await memory.drop(context.person, matches[0])
+    return Result("Dropped.", notice="🧠 " + _("Forgotten: {fact}", fact=words))

@@ -1,0 +1,54 @@
+"""Lets the model set reminders."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import WithJsonSchema
+
+from bot import Result, ToolContext, ToolError, tool
+from bot.i18n import N_
+from bot.reminders import schedule
+from bot.zones import read_zone
+
+# With "format": "date-time" in the schema, models add an offset that they have guessed.
+LocalTime = Annotated[datetime, WithJsonSchema({"type": "string"})]
+
+
+@tool(label=N_("Reminder"))
+async def set_reminder(
+    context: ToolContext,
+    text: str,
+    at: LocalTime | None = None,
+    in_seconds: int | None = None,
+    repeat: str = "",
+    is_task: bool = False,
+    timezone: str = "",
+) -> Result:
+    """Schedule a reminder. The user lists and cancels them with /reminders.
+
+    Args:
+        at: First local time, as 2030-01-31T08:00.
+        repeat: An RRULE, such as FREQ=WEEKLY;BYDAY=MO,FR.
+        is_task: True if you are to carry out the text then.
+        timezone: IANA name, only if the user has said where they are.
+    """
+    if context.incoming.reminder:
+        raise ToolError("A scheduled task cannot schedule another.")
+    zone = read_zone(timezone) if timezone else schedule.known_zone(context)
+    if at is None and in_seconds is None:
+        raise ToolError("Give `at` or `in_seconds`.")
+    if zone is None and (at or timezone or "BY" in repeat.upper()):
+        raise ToolError("The user's time zone is unknown. Ask for it, then pass its IANA name.")
+    zone = zone or ZoneInfo("UTC")
+    if at:
+        start = at.astimezone(zone) if at.tzinfo else at.replace(tzinfo=zone)
+    else:
+        start = (datetime.now(UTC) + timedelta(seconds=min(in_seconds or 0, 10**10))).astimezone(
+            zone
+        )
+    when = schedule.Schedule(start, repeat, f"{at} {in_seconds}")
+    confirmation = await schedule.set_reminder(context, when, text, is_prompt=is_task)
+    if timezone and not context.person.get("timezone"):
+        await context.person.set("timezone", str(zone))
+    return Result(confirmation, notice=f"⏰ {confirmation}")

@@ -1,0 +1,44 @@
+"""The weather, from Open-Meteo."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from bot import File, Result, ToolContext, tool
+from bot.i18n import N_, _
+from bot.isolate import TooHeavy, isolated
+from bot.text import link
+from bot.units import read_unit
+from tools.weather import chart, report
+from tools.weather.forecast import MAX_DAYS, fetch_forecast
+from tools.weather.places import find_places
+
+Unit = Annotated[Literal["celsius", "fahrenheit"], BeforeValidator(read_unit)]
+
+
+@tool(label=N_("Weather"))
+async def get_weather(
+    context: ToolContext, location: str, unit: Unit | None = None, days: int = 3
+) -> Result:
+    """Get a place's current weather, and its hourly and daily forecast.
+
+    Args:
+        location: A city, best in English, such as "Beijing" or "Paris, Texas"; or "lat, lon".
+        unit: Only if the user names one.
+    """
+    place, *others = await find_places(context, location)
+    days = min(max(days, 1), MAX_DAYS)
+    chosen = unit or context.person.get("unit") or "celsius"
+    forecast = await fetch_forecast(context, place, chosen, days)
+    if unit:
+        await context.person.set("unit", unit)
+    credit = link(_("Weather data by Open-Meteo.com"), "https://open-meteo.com/")
+    text = report.for_model(place, others, forecast, days)
+    if not context.direct:
+        return Result(text, notice=credit)
+    try:
+        drawn = await isolated(chart.draw, report.for_chart(place, forecast), seconds=10)
+        files: tuple[File, ...] = (File("forecast.png", drawn),)
+    except TooHeavy:
+        files = ()
+    return Result(text, report.for_people(place, others, forecast, days), files, notice=credit)
