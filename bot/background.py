@@ -20,6 +20,9 @@ class Background:
     def __init__(self) -> None:
         self._tasks: dict[object, asyncio.Task[None]] = {}
 
+    def __len__(self) -> int:
+        return len(self._tasks)
+
     def start(self, work: Coroutine[None, None, None], *, only: str = "") -> None:
         """With `only`, the work is dropped if work of that name is under way."""
         if only in self._tasks or len(self._tasks) >= MAX_TASKS:

@@ -96,6 +96,7 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     """The asker wants the answer in a thread of its own."""
     reminder: str = ""
     """The id of the reminder that this event fires."""
+    is_last_reminder: bool = False
 
 
 class Button(Struct, frozen=True):

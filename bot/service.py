@@ -58,7 +58,9 @@ async def run(settings: Settings) -> None:
             "On a terminal, plain `errand` asks for them."
         )
     async with open_app(settings, App, patience=None) as app:
-        await serve(app, [app.add_adapter(name) for name in platforms], _stop_signal())
+        adapters = [app.add_adapter(name) for name in platforms]
+        gc.freeze()  # What start-up made lives for good, so the collector may skip it.
+        await serve(app, adapters, _stop_signal())
 
 
 async def serve(app: App, adapters: list[Adapter], stop: asyncio.Event) -> None:
@@ -71,7 +73,6 @@ async def serve(app: App, adapters: list[Adapter], stop: asyncio.Event) -> None:
     working.append(asyncio.create_task(_offer_claim(app, ingresses)))
     try:
         async with operations.serving(app, [ingress.is_alive for ingress in ingresses]):
-            gc.freeze()  # What start-up made lives for good, so the collector may skip it.
             await _until_stopped(listening[: len(ingresses)], stop)
     finally:
         await asyncio.gather(cancel_all(listening), worker.drain())

@@ -12,6 +12,7 @@ from bot.store.connection import Store
 from bot.store.people import Person
 from tests.fakes.redis_server import RedisServer
 from tests.fakes.web import serve_routes
+from tests.fakes.world import World
 
 settings.register_profile(
     "seeded",
@@ -68,3 +69,17 @@ async def make_context(store):
         yield lambda variables=None, **fields: ToolContext(
             read_settings(variables or {}), http, cache, person, incoming, **fields
         )
+
+
+@pytest.fixture
+async def world(tmp_path, redis_server, store, monkeypatch):
+    monkeypatch.setattr("bot.model.router.PAUSES", (0.01,) * 4)
+    monkeypatch.setattr("bot.core.worker.DRAIN_SECONDS", 0.05)
+    async with World(tmp_path, redis_server.url) as world:
+        yield world
+    assert not world.model.faults
+
+
+@pytest.fixture(params=["telegram", "discord"])
+def platform(request, world):
+    return getattr(world, request.param)

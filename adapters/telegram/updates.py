@@ -4,6 +4,8 @@ import logging
 import re
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec.structs import replace
@@ -23,31 +25,35 @@ _FORMER_IDS = "errand:telegram-former-ids"
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def _skipping_oddities() -> Iterator[None]:
+    """One odd update must not block all that come after it."""
+    try:
+        yield
+    except Exception:
+        log.exception("An update could not be read")
+
+
 class UpdateReader:
     def __init__(self, host: Host, bot: Bot) -> None:
         self._host, self._bot = host, bot
         self._albums: deque[str] = deque(maxlen=1000)
 
     async def read(self, payloads: list[dict[str, Any]]) -> list[Incoming]:
-        updates = list(filter(None, map(self._parse, payloads)))
-        # In a group, one item's caption addresses the bot for its whole album.
-        for message in filter(None, (update.message for update in updates)):
-            if message.media_group_id and self._is_addressed(message):
-                self._albums.append(message.media_group_id)
-        events = []
+        updates, events = [], []
+        for payload in payloads:
+            with _skipping_oddities():
+                updates.append(update := Update.de_json(payload, self._bot))
+                # In a group, one item's caption addresses the bot for its whole album.
+                if (item := update.message) and item.media_group_id and self._is_addressed(item):
+                    self._albums.append(item.media_group_id)
         for update in updates:
-            if update.message:
-                await self._note_upgrade(update.message)
-            if event := self._read_one(update):
-                events.append(await self._with_former_id(event))
+            with _skipping_oddities():
+                if update.message:
+                    await self._note_upgrade(update.message)
+                if event := self._read_one(update):
+                    events.append(await self._with_former_id(event))
         return events
-
-    def _parse(self, payload: dict[str, Any]) -> Update | None:
-        try:
-            return Update.de_json(payload, self._bot)
-        except Exception:  # One odd update must not block all that come after it.
-            log.exception("An update could not be read")
-            return None
 
     def _read_one(self, update: Update) -> Incoming | None:
         event = f"telegram:{self._bot.id}:{update.update_id}"

@@ -90,7 +90,7 @@ async def forget(request: Request, argument: str) -> str:
     if argument:  # "/forget my address" must not erase everything.
         return _("/forget alone erases all your data. To drop one fact, use /memory.")
     for reminder in await app.reminders.of(request.person, incoming.account):
-        await app.reminders.cancel(reminder)
+        await app.reminders.cancel(reminder.origin.account, reminder.id)
     for owner in _owners(request):
         for conversation in {
             incoming.conversation,

@@ -25,7 +25,7 @@ async def run_directly(request: Request, name: str, **arguments: object) -> Answ
                 tool, request.tool_context(direct=True), arguments
             )
     except TimeoutError:
-        raise Problem(f"⏹ {_('Stopped.')}") from None
+        raise Problem("⏹ " + _("Stopped.")) from None
     except ToolError as error:
         raise Problem(f"⚠️ {escape(str(error))}") from None
     text = "\n\n".join(filter(None, [result.display or escape(result.text), result.notice]))

@@ -76,7 +76,7 @@ async def timezone(request: Request, wish: str) -> Answer | str:
     person, zone = request.person, read_zone(wish) if wish else request.standing.zone
     how = _("Set it with a city or a name: /timezone Shanghai, /timezone Europe/Paris")
     if zone is None:
-        return f"{_('I do not know that time zone.')} {how}"
+        return _("I do not know that time zone.") + f" {how}"
     now = _(
         "Your time zone is {zone}, where it is {time}.",
         zone=escape(zone_label(zone)),

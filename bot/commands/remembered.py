@@ -53,7 +53,7 @@ async def reminders(request: Request, argument: str) -> Answer | str:
         if action == "resume":
             await store.resume(reminder)
         else:
-            await store.cancel(reminder)
+            await store.cancel(reminder.origin.account, reminder.id)
     if chosen:
         request.reply.take_over(incoming.pressed)
         listed = await reminders(request, "")

@@ -15,7 +15,7 @@ from bot.messages import EPHEMERAL, Answer, Button, Incoming
 from bot.store.access import Standing
 from bot.store.inbox import Entry, Verdict
 from bot.store.people import throttle
-from bot.text import escape, one_line, parse_command
+from bot.text import escape, one_line, parse_command, well_formed
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -54,8 +54,9 @@ def _entry(app: App, incoming: Incoming, standing: Standing) -> Entry:
         is_free = standing.is_admin or incoming.reminder
         entry.rate = 0 if is_free else app.settings.messages_per_minute
     if name != "stop" and len(incoming.text) <= MAX_TEXT_CHARS:
+        text = {name: well_formed(getattr(incoming, name)) for name in ("text", "quote", "name")}
         queued = msgspec.structs.replace(
-            incoming, conversation=conversation, home=incoming.conversation
+            incoming, conversation=conversation, home=incoming.conversation, **text
         )
         entry.body = msgspec.json.encode(queued).decode()
     return entry

@@ -46,10 +46,10 @@ async def serve(app: App, ticket: Ticket, *, set_aside: bool = False) -> None:
     finally:
         await request.preview.end()
     await _deliver(request, answer)
-    if incoming.reminder:
-        is_undeliverable = request.outcome in ("undelivered", "refused")
-        settle = app.reminders.pause if is_undeliverable else app.reminders.delivered
-        await settle(incoming.account, incoming.reminder)
+    if incoming.reminder and request.outcome in ("undelivered", "refused"):
+        await app.reminders.pause(incoming.account, incoming.reminder)
+    elif incoming.is_last_reminder:
+        await app.reminders.cancel(incoming.account, incoming.reminder)
     if ticket.id:
         await ticket.finish(set_aside_for=standing.person.id if set_aside else "")
     if request.afterwards:

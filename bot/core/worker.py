@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 BEAT_SECONDS = 1.5
 TAKE_AT_ONCE = 32  # Small, so that a burst spreads over the replicas.
-DRAIN_SECONDS = 5
+DRAIN_SECONDS = 4
 LAST_WORDS_SECONDS = 1.5
 # A turn that was under way in this many crashes is a suspect. Suspects run one at a time,
 # and only a crash while it has that turn is held against one.
@@ -70,10 +70,13 @@ class Worker:
         """Let turns finish for a few seconds, then hand the rest back for any replica to resume."""
         self._is_draining = True
         self._has_room.set()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(DRAIN_SECONDS):
-                await self._has_stopped_taking.wait()
-                await self._until_idle()
+        # A read that is still open would take back what is handed back.
+        for step, seconds in (
+            (self._has_stopped_taking.wait, BEAT_SECONDS),
+            (self._until_idle, DRAIN_SECONDS),
+        ):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(step(), seconds)
         left = list(self._running.values())
         for ticket, task in left:
             if "answer" not in ticket.progress:  # Cutting a send short could repeat a message.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from bot.i18n import _
 from bot.model.errors import Failure, ModelError
 from bot.store.turns import Call, Step, Turn
 from bot.toolkit.tool import Tool
@@ -39,7 +40,7 @@ def fit(prompt: Prompt, max_bytes: int) -> Prompt:
     longest = max((len(call.result or "") for call in present.calls), default=0)
     while present.size > room:
         if longest <= SHRUNK_RESULT_CHARS:
-            raise ModelError(Failure.TOO_LONG)
+            raise _too_long(prompt, max_bytes)
         longest = longest * 2 // 3
         present = with_short_results(present, longest)
     room -= present.size
@@ -49,6 +50,15 @@ def fit(prompt: Prompt, max_bytes: int) -> Prompt:
     while start and (room := room - past[start - 1].size) >= 0:
         start -= 1
     return replace(prompt, turns=[*summary, *past[start:], present])
+
+
+def _too_long(prompt: Prompt, max_bytes: int) -> ModelError:
+    error = ModelError(Failure.TOO_LONG)
+    if prompt.fixed_size > max_bytes * 3 // 4:
+        error.advice = _(
+            "The tools and instructions fill its context. Raise ERRAND_CONTEXT_TOKENS."
+        )
+    return error
 
 
 def with_short_results(turn: Turn, limit: int = SHRUNK_RESULT_CHARS) -> Turn:

@@ -16,7 +16,6 @@ from bot.reminders.schedule import next_times
 
 if TYPE_CHECKING:
     from bot.app import App
-    from bot.messages import Incoming
     from bot.store.reminders import Reminder
 
 TICK_SECONDS = 0.5
@@ -26,27 +25,27 @@ AT_ONCE = 50
 async def fire_due(app: App) -> None:
     while True:
         due = await app.reminders.due(time.time(), AT_ONCE)
-        await app.accept([_event(one) for one in due if one.origin.place.platform in app.adapters])
-        await asyncio.gather(*(_advance(app, reminder) for reminder in due))
+        await asyncio.gather(*(_fire(app, reminder) for reminder in due))
         if len(due) < AT_ONCE:
             await asyncio.sleep(TICK_SECONDS)
 
 
-def _event(reminder: Reminder) -> Incoming:
-    return replace(
-        reminder.origin,
+async def _fire(app: App, reminder: Reminder) -> None:
+    origin = reminder.origin
+    if origin.place.platform not in app.adapters:
+        await app.reminders.pause(origin.account, reminder.id)
+        return
+    try:
+        later = await next_times(reminder, 1) if reminder.rule else []
+    except TooHeavy:  # The rule worked when it was set, so the next tick tries again.
+        return
+    event = replace(
+        origin,
         event=f"reminder:{reminder.id}:{reminder.due:.0f}:{reminder.resumed}",
         text=f"{'/ask' if reminder.is_prompt else '/say'} {reminder.text}",
         sent_at=time.time(),
         reminder=reminder.id,
+        is_last_reminder=not later,
     )
-
-
-async def _advance(app: App, reminder: Reminder) -> None:
-    try:
-        if reminder.origin.place.platform in app.adapters:
-            later = await next_times(reminder, 1) if reminder.rule else []
-            return await app.reminders.advance(reminder, later[0] if later else None)
-    except TooHeavy:
-        pass
-    return await app.reminders.pause(reminder.origin.account, reminder.id)
+    await app.accept([event])
+    await app.reminders.advance(reminder, later[0] if later else None)

@@ -14,6 +14,10 @@ from bot.toolkit.tool import ToolError
 
 DEFAULT_HOUR = 9
 _FILLER = re.compile(r"^(?:[\s,:，：]|(?:me|to|that)\s|提醒我?|叫我)+", re.IGNORECASE)
+# After a time of day these start the text, as in "at 8am night shift".
+_NOT_AFTER_CLOCK = re.compile(
+    r"[\s,]*(?:morning|afternoon|noon|evening|night|[^\x00-\x7f])", re.IGNORECASE
+)
 # Where a time at the end may start, as in "water the fern in 5 minutes".
 _LATER_START = re.compile(
     r"\s(?=(?:in|at|on|every|each|next|today|tomorrow|tonight)\b|[^\x00-\x7f])", re.IGNORECASE
@@ -52,7 +56,7 @@ def _scan(text: str, at: int, when: When) -> tuple[When, int]:
         entry[1](match, when)
         readers.remove(entry)
         at = match.end()
-        if when.clock and (when.day or when.rule) and when.period is not None:
+        if when.clock and _NOT_AFTER_CLOCK.match(text, at):
             break
         if when.delay and not (when.delay.days or when.delay.months or when.delay.years):
             break

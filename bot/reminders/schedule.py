@@ -15,7 +15,7 @@ from bot.isolate import TooHeavy, isolated
 from bot.messages import EPHEMERAL, Incoming, private_place
 from bot.reminders.recurrence import times_after
 from bot.store.reminders import MAX_REMINDERS, Reminder, Reminders
-from bot.text import escape, one_line
+from bot.text import escape, find_links, one_line
 from bot.toolkit.context import ToolContext
 from bot.toolkit.tool import ToolError
 from bot.zones import zone_label
@@ -85,13 +85,15 @@ async def set_reminder(
         raise ToolError(
             _("That time is in the past, or over {most} years away.", most=MAX_YEARS_AHEAD)
         )
-    if is_prompt and context.tainted:
+    # When it runs, its links count as the user's own.
+    has_new_link = not {*map(_bare, find_links(text))} <= {*map(_bare, context.known_links)}
+    if is_prompt and (context.tainted or has_new_link):
         context.require_approval(
-            f"{_('Schedule this task?')}\n{describe(reminder, MAX_TEXT_CHARS)}"
+            _("Schedule this task?") + f"\n{describe(reminder, MAX_TEXT_CHARS)}"
         )
     if not await Reminders(context.person.store).add(reminder):
         raise ToolError(_("You have {most} reminders. Cancel one first.", most=MAX_REMINDERS))
-    return f"{_('Reminder set:')} {describe(reminder)}"
+    return _("Reminder set:") + f" {describe(reminder)}"
 
 
 async def next_times(reminder: Reminder, most: int) -> list[float]:
@@ -125,6 +127,10 @@ async def _first_time(reminder: Reminder) -> float:
     if any(later - earlier < least * 60 for earlier, later in itertools.pairwise(times)):
         raise ToolError(_("That can repeat at most every {minutes} minutes.", minutes=least))
     return times[0]
+
+
+def _bare(url: str) -> str:
+    return url.rstrip(".,;:!?')]/")
 
 
 def _origin(incoming: Incoming) -> Incoming:

@@ -19,11 +19,12 @@ _PROSE = re.compile(
     r"""
       (?P<math>
           \$\$(?P<block>[^$]{1,1000})\$\$
-        | \\\[(?P<bracketed>(?:(?!\\[\[\]])[\s\S]){1,1000})\\\]
+        | \\\[(?P<bracketed>(?:[^\\]|\\[^\[\]]){1,1000})\\\]
         | \\\((?P<rounded>(?:(?!\\[()]).){1,500})\\\)
         | (?<![0-9A-Za-z])\$(?P<inline>[^\s$](?:[^$\n]{0,300}[^\s$\\])?)\$(?![0-9A-Za-z])
       )
-    | (?P<keep>\\. | <?https?://[^\s<>*]{1,2000} | <[\w.+-]{1,64}@[\w.-]{1,200}>)
+    | (?P<address>https?://(?:[^\s<>*|\[\]\\]|\\[_~$&]){1,2000})
+    | (?P<keep>\\. | <https?://[^\s<>]{1,2000}> | <[\w.+-]{1,64}@[\w.-]{1,200}>)
     | (?P<line_break><br\s?/?>)
     | (?P<literal>
           (?<=[0-9A-Za-z)])\*{1,2}(?=[0-9A-Za-z(])  # 2*3, x**2
@@ -124,6 +125,9 @@ def _mend_prose(text: str, strict: bool) -> str:
                     match["block"] or match["bracketed"] or match["rounded"] or match["inline"]
                 )
                 return escape(_readable(formula))
+            case "address":  # Discord reads no markup in one, and no escapes either.
+                bare = found.replace("\\", "")
+                return re.sub(r"[$~]|_(?=.)", r"\\\g<0>", bare) if strict else bare
             case "line_break":
                 return "\n"
             case "literal":

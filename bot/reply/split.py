@@ -12,7 +12,7 @@ _JOINER = "\u200d"
 
 
 def utf16_length(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def end_of_part(text: str, start: int, room: int) -> int:

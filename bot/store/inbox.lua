@@ -60,6 +60,14 @@ local function interrupt(conversations)
   return found
 end
 
+-- Topics and threads would otherwise let one person occupy every worker.
+local function has_too_many_at_work(person, most)
+  local latest, busy = redis.call('ZREVRANGE', 'errand:places:' .. person, 0, 10 * most), 0
+  if #latest < most then return false end
+  for _, conversation in ipairs(latest) do busy = busy + redis.call('EXISTS', work(conversation)) end
+  return busy >= most
+end
+
 local function admit(entry, limits)
   if not redis.call('SET', 'errand:seen:' .. entry.event, 1, 'NX', 'EX', limits.memory) then
     return 'repeat'
@@ -73,7 +81,9 @@ local function admit(entry, limits)
     if count > entry.rate then return 'too_fast' end
   end
   local waiting = redis.call('LLEN', queue(entry.conversation))
-  if waiting >= limits.queue or (waiting == 0 and redis.call('XLEN', TICKETS) >= limits.tickets) then
+  if waiting >= limits.queue then return 'full' end
+  if waiting == 0 and redis.call('XLEN', TICKETS) >= limits.tickets then return 'full' end
+  if waiting == 0 and entry.rate > 0 and has_too_many_at_work(entry.person, limits.at_work) then
     return 'full'
   end
   redis.call('RPUSH', queue(entry.conversation), entry.body)

@@ -14,6 +14,7 @@ from bot.store.connection import Script, Store
 LEASE_SECONDS = 7
 MAX_WAITING_MESSAGES = 200  # In one conversation.
 MAX_WAITING_CONVERSATIONS = 100_000
+MAX_AT_WORK = 20  # One person's conversations, unless they are free of the message rate.
 # Telegram offers an update for a day.
 EVENT_MEMORY_SECONDS = 26 * 3600
 
@@ -45,6 +46,7 @@ class Inbox:
                 "rate_memory": 600,
                 "queue": MAX_WAITING_MESSAGES,
                 "tickets": MAX_WAITING_CONVERSATIONS,
+                "at_work": MAX_AT_WORK,
                 "retention": retention_seconds,
             }
         )
@@ -56,10 +58,10 @@ class Inbox:
         return verdicts
 
     async def take(self, most: int) -> list[tuple[str, str]]:
-        """New tickets, as (id, conversation). Waits up to a second for one."""
+        """New tickets, as (id, conversation). Waits half a second for one."""
         streams = await self._in_group(
             lambda: self.store.redis.xreadgroup(
-                _GROUP, self.consumer, {_TICKETS: ">"}, count=most, block=1000
+                _GROUP, self.consumer, {_TICKETS: ">"}, count=most, block=500
             )
         )
         return _tickets(streams[0][1]) if streams else []

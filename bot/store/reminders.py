@@ -68,11 +68,6 @@ class Reminders:
             fired.origin.account, fired.id, lambda now: later if now == fired else now
         )
 
-    async def delivered(self, account: str, reminder_id: str) -> None:
-        await self._change(
-            account, reminder_id, lambda now: None if now.is_last or not now.rule else now
-        )
-
     async def pause(self, account: str, reminder_id: str) -> None:
         await self._change(
             account, reminder_id, lambda now: replace(now, paused=True, is_last=False)
@@ -85,8 +80,8 @@ class Reminders:
             lambda now: replace(now, paused=False, resumed=now.resumed + 1) if now.paused else now,
         )
 
-    async def cancel(self, reminder: Reminder) -> None:
-        await self._change(reminder.origin.account, reminder.id, lambda _now: None)
+    async def cancel(self, account: str, reminder_id: str) -> None:
+        await self._change(account, reminder_id, lambda _now: None)
 
     async def _all(self, account: str) -> list[Reminder]:
         return list(map(_decode, await self._store.call("HVALS", f"errand:reminders:{account}")))

@@ -1,17 +1,15 @@
 """`@tool`: schema, validation and description, all from one typed function."""
 
-import asyncio
 import inspect
 import json
 import re
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, TypedDict, TypeVar, Unpack, get_type_hints, overload
 
 import docstring_parser
+from anyio import to_thread
 from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema, to_jsonable_python
@@ -21,9 +19,6 @@ from bot.settings import describe
 from bot.toolkit.context import ToolContext
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-
-# Blocking tools get threads of their own: stuck ones must not starve DNS look-ups and rendering.
-_threads = ThreadPoolExecutor(max_workers=64, thread_name_prefix="tool")
 
 
 class ToolError(Exception):
@@ -134,8 +129,7 @@ def build_tool(function: Any) -> Tool:
         call = partial(function, **values, **dict.fromkeys(injected, context))
         if inspect.iscoroutinefunction(function):
             return _as_result(await call())
-        loop = asyncio.get_running_loop()
-        return _as_result(await loop.run_in_executor(_threads, copy_context().run, call))
+        return _as_result(await to_thread.run_sync(call, abandon_on_cancel=True))
 
     schema = model.model_json_schema(schema_generator=_CompactSchema)
     del schema["title"], schema["additionalProperties"]

@@ -88,7 +88,7 @@ def _approval_question(tool: Tool, arguments: dict[str, Any]) -> str:
     shown = json.dumps(arguments, ensure_ascii=False, indent=2)
     if len(shown) > MAX_APPROVAL_CHARS:  # Nobody should approve what they were not shown.
         raise ToolError(f"Arguments over {MAX_APPROVAL_CHARS} characters cannot be approved.")
-    return f"{_('Run {tool}?', tool=escape(tool.name))}\n{code_block(shown)}"
+    return _("Run {tool}?", tool=escape(tool.name)) + f"\n{code_block(shown)}"
 
 
 def _bounded(result: Result) -> Result:

@@ -67,25 +67,34 @@ def tokenise(text: str) -> list[str]:
 
 def _without_thousands(tokens: list[str]) -> list[str]:
     """A comma parts arguments in `max(100,200)`, and thousands in `1,000` or `max(1,000, 2)`."""
-    has_spaced_commas = ", " in tokens
+    lists = _enclosing_lists(tokens)
+    spaced = {where for token, where in zip(tokens, lists, strict=True) if token == ", "}
     kept: list[str] = []
-    takes_several = [False]
-    for token in tokens:
-        if token == "(":
-            is_list = bool(kept) and kept[-1] == "(" and takes_several[-1]
-            takes_several.append(is_list or (bool(kept) and kept[-1] in TAKES_SEVERAL))
-        elif token == ")" and len(takes_several) > 1:
-            takes_several.pop()
-        elif kept[-1:] == [","] and re.fullmatch(r"\d{3}(\.\d*)?", token) and _may_lead(kept):
-            if has_spaced_commas or not takes_several[-1]:
+    for token, where in zip(tokens, lists, strict=True):
+        if kept[-1:] == [","] and re.fullmatch(r"\d{3}(\.\d*)?", token) and _may_lead(kept):
+            looks_like_thousands = token.startswith("0") or len(kept[-2]) != 3
+            if not where or (where in spaced and looks_like_thousands):
                 kept[-2:] = [f"{kept[-2]}_{token}"]
                 continue
-            if token.startswith("0"):
+            if where in spaced or token.startswith("0"):
                 raise ToolError(
                     _("It is unclear what the commas mean. Leave out those in numbers.")
                 )
         kept.append(token)
     return [token.strip() for token in kept]
+
+
+def _enclosing_lists(tokens: list[str]) -> list[int]:
+    """For each token, where its list of arguments opens; 0 if it is not directly in one."""
+    found, opened = [], [0]
+    for at, token in enumerate(tokens):
+        if token == "(":
+            before = tokens[at - 1] if at else ""
+            opened.append(at if before in TAKES_SEVERAL or (before == "(" and opened[-1]) else 0)
+        elif token == ")" and len(opened) > 1:
+            opened.pop()
+        found.append(opened[-1])
+    return found
 
 
 def _may_lead(kept: list[str]) -> bool:

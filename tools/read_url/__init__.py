@@ -26,7 +26,7 @@ async def read_url(context: ToolContext, url: str) -> Result:
     known = filter(None, map(_parse, context.known_links))
     if _page(address) not in map(_page, known):
         context.require_approval(
-            f"{_('Open this link, which you did not give me?')}\n{code_block(str(address))}"
+            _("Open this link, which you did not give me?") + f"\n{code_block(str(address))}"
         )
     page = await fetch(context, address)
     try:

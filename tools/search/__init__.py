@@ -77,7 +77,7 @@ def _result(found: Found) -> Result:
     failures = "; ".join(f"{engine} ({why})" for engine, why in found.failures.items())
     remark = _("Not available: {engines}.", engines=failures) if failures else ""
     if not found.hits and failures:
-        raise ToolError(f"{_('The search could not be done.')} {remark}")
+        raise ToolError(_("The search could not be done.") + f" {remark}")
     if not found.hits:
         return Result(_("The search found nothing."))
     plain = [

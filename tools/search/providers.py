@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
+from anyio import to_thread
 from msgspec import Struct
 from yarl import URL
 
@@ -134,7 +135,9 @@ _DDGS_REGIONS = {"": "us-en", "en": "us-en", "zh": "cn-zh", "ja": "jp-ja", "ko":
 async def _ddgs(_context: ToolContext, query: Query) -> Found:
     # Left to itself it would try encyclopaedias first.
     backends = query.engines or (",".join(_DDGS_ENGINES[:3]),)
-    lists = await asyncio.gather(*(asyncio.to_thread(_ask_ddgs, query, one) for one in backends))
+    lists = await asyncio.gather(
+        *(to_thread.run_sync(_ask_ddgs, query, one, abandon_on_cancel=True) for one in backends)
+    )
     names = query.engines or ("ddgs",)
     why = "blocked, unreachable or without results; it does not tell which"
     hits = [

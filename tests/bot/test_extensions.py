@@ -1,0 +1,194 @@
+"""Plugins, MCP servers, approvals and further platforms."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from bot import service
+from bot.app import App, configured_platforms, open_app
+from bot.isolate import TooHeavy, isolated
+from bot.settings import SetupError, read_settings
+from bot.toolkit.mcp import read_servers
+from tests.fakes.model import calls
+from tests.fakes.telegram import GROUP
+from tests.fakes.web import free_port
+from tests.fakes.world import until
+
+ROOT = Path(__file__).parents[2]
+MCP_SERVER = ["-P", str(ROOT / "tests/fakes/mcp_server.py")]
+DOOR = '''
+from pathlib import Path
+from bot import tool
+
+@tool(side_effects=True)
+def open_door(which: str) -> str:
+    """Open a door."""
+    with Path(__file__).with_name("opened").open("a") as record:
+        record.write(which)
+    return "Opened."
+'''
+
+
+def examples(page):
+    """The Python examples of a page of the manual, by the file name on their first line."""
+    text = (ROOT / "docs" / page).read_text()
+    return dict(re.findall(r"```python\n# (\S+\.py)\n(.*?)```", text, re.DOTALL))
+
+
+async def test_the_manuals_plugins_work_beside_a_broken_one(world):
+    (folder := world.folder / "plugins").mkdir()
+    sources = examples("tools.md") | {"tools.py": DOOR, "broken.py": "import nothing_of_this_name"}
+    for name, source in sources.items():
+        (folder / name).write_text(source)
+
+    async def run(*arguments):
+        return await world.command("tool", *arguments, ERRAND_PLUGINS=folder)
+
+    added, counted, drawn, listed, wrong = await asyncio.gather(
+        run("add_numbers", "a=5", "b=10"),
+        run("count_visit"),
+        run("write_csv", 'names=["a"]'),
+        run(),
+        run("add_numbers", "a=x"),
+    )
+    assert (added[0], added[1].splitlines()[-1]) == (0, "15")
+    assert "broken.py" in added[1]
+    assert counted[1].splitlines()[-1] == "Visit 1"
+    assert Path(drawn[1].split("📎 ")[1].strip()).read_text() == "a"
+    assert "open_door(which)" in listed[1]
+    assert "get_weather(location, unit, days)" in listed[1]
+    assert wrong[0] == 1
+    assert "b: Field required" in wrong[1]
+
+
+async def test_side_effects_wait_for_the_askers_approval_across_a_restart(world, platform):
+    (world.folder / "door.py").write_text(DOOR)
+    await world.start(platform.name, ERRAND_PLUGINS=world.folder)
+    world.model.will(
+        calls(("calculate_math", {"expression": "1+1"}), ("open_door", {"which": "red"})),
+        "It is open.",
+    )
+    question = await world.ask("open it", on=platform)
+    assert "red" in question.text
+    assert not (world.folder / "opened").exists()
+    await world.stop()
+    await world.start(platform.name, ERRAND_PLUGINS=world.folder)
+    assert "not yours" in (await world.ask(question.buttons["Approve"], 2, on=platform)).text
+    answer = await world.answer_to(platform.press(1, question, "Approve"), on=platform)
+    assert (answer.id, answer.text, answer.buttons) == (question.id, "It is open.", {})
+    assert world.model.results == ["2", "Opened."]
+    assert "already settled" in (await world.ask(question.buttons["Approve"], on=platform)).text
+    assert (world.folder / "opened").read_text() == "red"
+    await world.ask("next", on=platform)
+    assert world.model.last.count("open it") == 1
+
+
+async def test_an_approval_expires(world, monkeypatch):
+    monkeypatch.setattr("bot.core.conversation.APPROVAL_SECONDS", 1)
+    await world.start()
+    world.model.will(calls(("read_url", {"url": "https://a.example/?word=plum"})))
+    question = await world.ask("go")
+
+    async def is_gone():
+        return not await world.app.store.redis.keys("errand:approval:*")
+
+    await until(is_gone)
+    assert "expired" in (await world.answer_to(world.telegram.press(1, question, "Approve"))).text
+
+
+def mcp_config(world, **servers):
+    (path := world.folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    return {"ERRAND_MCP_CONFIG": path}
+
+
+async def test_a_stdio_server_is_for_admins_in_private_and_comes_back_after_a_crash(world):
+    config = mcp_config(
+        world,
+        notes={"command": sys.executable, "args": MCP_SERVER},
+        dead={"command": "no-such-program"},
+    )
+    app = await world.start(
+        ERRAND_ADMINS="telegram:1", ERRAND_DISABLED_TOOLS="web_search", **config
+    )
+    await until(lambda: "notes_write" in app.toolbox.tools)
+    listed = (await world.ask("/tools")).text
+    assert "notes_write: Write a note. (asks for approval)" in listed
+    assert "web_search" not in listed
+    assert (
+        "notes"
+        not in (await world.ask("/tools", 2)).text + (await world.ask("/tools", chat=GROUP)).text
+    )
+    world.model.will(calls(("notes_look_up", {"key": "plum"})), "Ok.", calls(("notes_crash", {})))
+    await world.ask("go", 2)
+    assert "no such tool" in world.model.results[0]
+    await world.ask("go")
+    assert "failed" in world.model.results[0]
+
+    async def works():
+        world.model.will(calls(("notes_look_up", {"key": f"plum{len(world.model.requests)}"})))
+        await world.ask("go")
+        return "value of plum" in world.model.results[0] or await asyncio.sleep(0.3)
+
+    await until(works)
+
+
+async def test_an_http_server_that_starts_late_is_picked_up(world):
+    port = free_port()
+    app = await world.start(**mcp_config(world, notes={"url": f"http://127.0.0.1:{port}/mcp"}))
+    assert (await world.ask("hi")).text == "Re: hi"
+    server = await asyncio.create_subprocess_exec(sys.executable, *MCP_SERVER, str(port))
+    try:
+        await until(lambda: "notes_look_up" in app.toolbox.tools)
+        world.model.will(calls(("notes_look_up", {"key": "plum"})))
+        await world.ask("go", 2)
+        assert world.model.results == ["value of plum"]
+    finally:
+        server.kill()
+        await server.wait()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "line 1"),
+        ("{}", "mcpServers"),
+        ('{"mcpServers": {"a": {}}}', "either"),
+        ('{"a": "${UNSET_NAME}"}', "UNSET_NAME"),
+    ],
+)
+def test_a_bad_mcp_file_is_explained(tmp_path, text, cause):
+    (path := tmp_path / "mcp.json").write_text(text)
+    with pytest.raises(SetupError, match=f"ERRAND_MCP_CONFIG.*{cause}"):
+        read_servers(path)
+
+
+async def test_one_module_and_an_entry_point_add_a_platform(world, monkeypatch):
+    (world.folder / "pigeon.py").write_text(examples("architecture.md")["pigeon.py"])
+    (info := world.folder / "pigeon-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: pigeon\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[errand.adapters]\npigeon = pigeon:Pigeon\n")
+    monkeypatch.syspath_prepend(world.folder)
+    monkeypatch.setenv("PIGEON_BOT_TOKEN", "seed")
+    settings, stop = read_settings(world.variables("")), asyncio.Event()
+    async with open_app(settings, App) as app:
+        (adapter,) = map(app.add_adapter, configured_platforms(settings))
+        serving = asyncio.create_task(service.serve(app, [adapter], stop))
+        await adapter.arriving.put(("1", "ada", "/calc 6*7"))
+        assert await adapter.leaving.get() == ("ada", "6*7 = 42")
+        stop.set()
+        await serving
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"), [(time.sleep, 60), (bytearray, 4 * 2**30), (os._exit, 1)]
+)
+async def test_heavy_work_is_contained(function, argument):
+    with pytest.raises(TooHeavy):
+        await isolated(function, argument, seconds=3)
+    assert await isolated(abs, -1, seconds=60) == 1

@@ -1,0 +1,39 @@
+from dataclasses import dataclass
+
+from bot.adapter import Pace
+from bot.messages import Place
+from bot.reply.pace import Pacer
+
+GROUP, OTHER = Place("a", "1"), Place("a", "2")
+
+
+@dataclass
+class Platform:
+    pace: Pace
+    name: str = "a"
+
+
+async def test_previews_leave_part_of_a_chats_allowance_to_final_answers_on_any_replica(store):
+    platform = Platform(Pace(10_000, shared=((5, 3600),)))
+    one, other = Pacer(store, platform), Pacer(store, platform)
+    delays = [
+        await pacer.delay_for_preview(GROUP, is_draft=False) for pacer in (one, other, one, other)
+    ]
+    assert [bool(delay) for delay in delays] == [False, False, False, True]
+    await one.wait_for_final(GROUP)
+    await other.wait_for_final(GROUP)
+    assert not await one.delay_for_preview(OTHER, is_draft=False)
+
+
+async def test_previews_give_way_when_the_overall_pace_is_used_up(store):
+    pacer = Pacer(store, Platform(Pace(1 / 3600)))
+    for chat in "123":
+        await pacer.wait_for_final(Place("a", chat))
+    assert await pacer.delay_for_preview(Place("a", "4"), is_draft=True)
+
+
+async def test_a_chat_that_was_told_to_wait_does(store):
+    pacer = Pacer(store, Platform(Pace(10_000)))
+    await pacer.hold(GROUP, 3600)
+    assert await pacer.delay_for_preview(GROUP, is_draft=False)
+    assert not await pacer.delay_for_preview(OTHER, is_draft=False)

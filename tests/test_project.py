@@ -1,0 +1,63 @@
+"""The manual and the catalogues agree with the code."""
+
+import ast
+import re
+from pathlib import Path
+from string import Formatter
+
+import polib
+import pytest
+
+from bot.commands import COMMANDS
+from bot.settings import Settings, variable
+
+ROOT = Path(__file__).parents[1]
+SOURCES = [
+    path for package in ("bot", "adapters", "tools") for path in (ROOT / package).rglob("*.py")
+]
+
+
+def test_the_settings_page_lists_every_setting_with_its_default():
+    rows = dict(
+        re.findall(
+            r"^\| `([A-Z_]+)` \| ?(.*?) ?\|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE
+        )
+    )
+    assert set(rows) == set(map(variable, Settings.model_fields))
+    for name, field in Settings.model_fields.items():
+        if field.default and isinstance(field.default, str | int | float):
+            assert rows[variable(name)] == f"`{field.default}`"
+    assert set(re.findall(r"([A-Z_]+)=", (ROOT / ".env.example").read_text())) - set(rows) == {
+        "HTTPS_PROXY"
+    }
+
+
+def test_the_commands_page_lists_every_command():
+    assert set(re.findall(r"`/(\w+)", (ROOT / "docs/commands.md").read_text())) == set(COMMANDS)
+
+
+def test_links_in_the_manual_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+
+
+@pytest.mark.parametrize(
+    "catalogue", list(ROOT.glob("bot/locales/*.po")), ids=lambda path: path.stem
+)
+def test_a_catalogue_has_every_message_with_the_same_placeholders(catalogue):
+    marked = {
+        node.args[0].value
+        for path in SOURCES
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("_", "N_")
+        if isinstance(node.args[0], ast.Constant)
+    }
+    entries = polib.pofile(str(catalogue)).translated_entries()
+    assert {entry.msgid for entry in entries} == marked
+    for entry in entries:
+        original, translated = (
+            {part[1:3] for part in Formatter().parse(s) if part[1]}
+            for s in (entry.msgid, entry.msgstr)
+        )
+        assert original == translated
