@@ -18,6 +18,7 @@ from bot.i18n import LANGUAGES, translate
 from bot.settings import SetupError
 
 POLL_SECONDS = 10
+BREATH_SECONDS = 0.004  # The turns that a poll brought get started before the next poll is made.
 STALLED_SECONDS = 18  # A poll that has not ended by then is replaced.
 
 # `Bot.get_updates` fails as a whole if one update is odd, so they are fetched raw.
@@ -55,6 +56,7 @@ class Ingress:
             await self._take(updates)
             # The next poll confirms these. After a silent week ids start anew, so none is kept.
             offset = updates[-1]["update_id"] + 1 if updates else None
+            await asyncio.sleep(BREATH_SECONDS)
 
     async def _fetch(self, offset: int | None) -> list[dict[str, Any]]:
         query = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": KINDS}

@@ -68,7 +68,7 @@ async def exchange(
             cast_to=object,
             content=msgspec.json.encode(body),
             stream=True,
-            stream_cls=openai.AsyncStream[Any],
+            stream_cls=openai.AsyncStream[object],
         )
         async with stream:
             try:
@@ -76,7 +76,7 @@ async def exchange(
                     return _read_whole(await stream.response.aread(), wire, into)
                 heard_at = time.monotonic()
                 async for event in stream:
-                    wire.read(event, into)
+                    wire.read(event, into)  # type: ignore[arg-type]
                     on_text()
                     if into.is_overlong:
                         into.finish_reason = "length"

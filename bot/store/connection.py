@@ -63,6 +63,7 @@ class Store:
         self.last_outage = float("-inf")
         self._revive = revive
         self._waiting: list[tuple[tuple[Argument, ...], asyncio.Future[Any]]] = []
+        self._connection: Any = None
         self._flusher: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -129,11 +130,8 @@ class Store:
         while self._waiting:
             batch = [entry for entry in self._waiting if not entry[1].done()]
             self._waiting = []
-            pipeline = self.redis.pipeline(transaction=False)
-            for command, _reply in batch:
-                pipeline.execute_command(*command)
             try:
-                outcomes = await pipeline.execute(raise_on_error=False)
+                outcomes = await self._exchange([command for command, _reply in batch])
             except Exception as error:
                 outcomes = [error] * len(batch)
             for (_command, reply), outcome in zip(batch, outcomes, strict=True):
@@ -143,6 +141,28 @@ class Store:
                     )
                     settle(outcome)
         self._flusher = None
+
+    async def _exchange(self, commands: list[tuple[Argument, ...]]) -> list[Any]:
+        """A pipeline on a connection that is kept: going through the pool doubles its cost."""
+        pool: Any = self.redis.connection_pool
+        connection = self._connection = self._connection or await pool.get_connection()
+        outcomes: list[Any] = []
+        try:
+            await connection.send_packed_command(connection.pack_commands(commands))
+            for command in commands:
+                try:
+                    outcomes.append(await self.redis.parse_response(connection, str(command[0])))
+                except exceptions.ResponseError as error:
+                    outcomes.append(error)
+        finally:
+            # After a failover, a new connection finds the new master.
+            if len(outcomes) < len(commands) or any(
+                isinstance(o, exceptions.ReadOnlyError) for o in outcomes
+            ):
+                self._connection = None
+                await connection.disconnect(nowait=True)
+                await pool.release(connection)
+        return outcomes
 
 
 def _client(url: str) -> Redis:

@@ -17,7 +17,7 @@ from bot.store.inbox import Entry, Inbox
 from bot.store.ticket import LeaseLost, Ticket
 from tests.fakes.model import calls, question_in, results_in, words
 from tests.fakes.proxy import FakeProxy
-from tests.fakes.redis_server import RedisServer
+from tests.fakes.redis_server import DURABLE, RedisServer
 from tests.fakes.telegram import GROUP, refusal
 from tests.fakes.web import free_port
 from tests.fakes.world import until
@@ -200,7 +200,7 @@ async def get(port, path):
 @pytest.mark.parametrize("trouble", ["gone", "full"])
 async def test_while_redis_cannot_write_nothing_is_confirmed_and_health_fails(world, trouble):
     port = free_port()
-    with RedisServer(world.folder, "--appendonly", "yes", "--appendfsync", "always") as redis:
+    with RedisServer(world.folder, *DURABLE) as redis:
         app = await world.start("telegram discord", REDIS_URL=redis.url, ERRAND_HTTP_PORT=port)
         await world.ask("plum")
         assert await get(port, "/healthz") == (200, "ok")

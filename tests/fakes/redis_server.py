@@ -8,6 +8,8 @@ import redis
 from bot.store.embedded import find_server
 from tests.fakes.web import free_port
 
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")  # As Errand ships it.
+
 
 class RedisServer:
     def __init__(self, folder, *options):

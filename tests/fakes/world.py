@@ -102,11 +102,11 @@ class World:
             await task
         self._running = []
 
-    def spawn(self, *arguments, platforms="telegram", **changes):
+    def spawn(self, command=(ERRAND, "run"), platforms="telegram", **changes):
         """Run `errand` as a process of its own."""
         with (self.folder / "log").open("ab") as log:
             process = subprocess.Popen(
-                [ERRAND, *(arguments or ["run"])],
+                command,
                 env={"PATH": os.environ["PATH"]} | self.variables(platforms, **changes),
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
