@@ -6,6 +6,7 @@ import os
 import statistics
 import subprocess
 import time
+from functools import partial
 
 from benchmarks.stage import staged
 from bot.commands import COMMANDS
@@ -56,8 +57,8 @@ async def on_platform(platform):
         stage.world.model.script = script
         sends = {text: text for text in TEXTS}
         for name, (kind, make) in FILES.items():
-            sends[f"file {name}"] = lambda user, file=(name, make(), kind): stage.platform.attach(
-                user, *file
+            sends[f"file {name}"] = partial(
+                stage.platform.attach, name=name, content=make(), media_type=kind
             )
         for user, (label, send) in zip(itertools.count(10), sends.items()):
             has_file = label.startswith(("/weather", "/export"))

@@ -22,10 +22,8 @@ async def main():
                 record.clear()
             if number % 25 == 0:
                 in_redis = (await stage.redis.info("memory"))["used_memory"] / 2**20
-                print(
-                    f"{number * USERS:>6} turns: bot {stage.megabytes():.0f} MB, Redis {in_redis:.0f} MB",
-                    flush=True,
-                )
+                sizes = f"bot {stage.megabytes():.0f} MB, Redis {in_redis:.0f} MB"
+                print(f"{number * USERS:>6} turns: {sizes}", flush=True)
 
 
 if __name__ == "__main__":

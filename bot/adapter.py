@@ -129,8 +129,9 @@ class Adapter(ABC):
     def announce_tool(self, status: str) -> None:
         """Hear of every tool call. Previews show only those that last."""
 
-    async def download(self, attachment: Attachment) -> bytes:
-        raise Refused(_("files cannot be fetched here"))
+    async def locate(self, attachment: Attachment) -> str:
+        """The URL to download it from. It is shown to nobody, so it may hold a token."""
+        return attachment.ref
 
     async def open_thread(self, incoming: Incoming, title: str) -> Place:
         raise Refused(_("there are no threads here"))

@@ -8,6 +8,8 @@ from weakref import WeakKeyDictionary
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
+from bot.i18n import language
+
 MAX_MEMORY_BYTES = 1024 * 2**20
 PROCESSES_PER_KIND = 2
 
@@ -36,13 +38,21 @@ async def isolated(
         try:
             async with asyncio.timeout(seconds):
                 return await to_process.run_sync(
-                    _capped, function, arguments, cancellable=True, limiter=CapacityLimiter(1)
+                    _in_child,
+                    language.get(),
+                    function,
+                    arguments,
+                    cancellable=True,
+                    limiter=CapacityLimiter(1),
                 )
         except (TimeoutError, MemoryError, BrokenWorkerProcess) as error:
             raise TooHeavy from error
 
 
-def _capped(function: Callable[[*_Arguments], _Value], arguments: tuple[*_Arguments]) -> _Value:
+def _in_child(
+    language_code: str, function: Callable[[*_Arguments], _Value], arguments: tuple[*_Arguments]
+) -> _Value:
+    language.set(language_code)
     if sys.platform == "linux":
         import resource
 

@@ -45,7 +45,7 @@ def conversation_id(account: str, bot_id: object, place: Place) -> str:
 class Attachment(Struct, frozen=True, omit_defaults=True):
     kind: Literal["image", "voice", "document"]
     ref: str
-    """Whatever the adapter needs to download it."""
+    """Its URL, or whatever `Adapter.locate` needs to find that."""
     name: str = ""
     size: int = 0
 

@@ -5,7 +5,6 @@ import hashlib
 from contextlib import suppress
 from typing import Any
 
-import aiohttp
 import discord
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
@@ -19,7 +18,7 @@ from adapters.discord.render import render
 from bot.adapter import Adapter, Host, Pace, Refused, Uncertain, Unreachable
 from bot.background import cancel_all, keep_trying
 from bot.i18n import _
-from bot.messages import Attachment, File, Incoming, Part, Place
+from bot.messages import File, Incoming, Part, Place
 from bot.net import Connector
 from bot.settings import SetupError
 from bot.text import shorten
@@ -120,14 +119,6 @@ class Discord(Adapter):
     async def typing(self, place: Place) -> None:
         if not place.token:
             await rest.request(self._rest.http, await self._channel("POST", place, "/typing"))
-
-    async def download(self, attachment: Attachment) -> bytes:
-        async with rest.as_platform_errors():
-            timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=20)
-            async with self.host.http.get(
-                attachment.ref, timeout=timeout, raise_for_status=True
-            ) as response:
-                return await response.read()
 
     async def open_thread(self, incoming: Incoming, title: str) -> Place:
         place = incoming.place

@@ -120,12 +120,11 @@ class Telegram(Adapter):
         with as_platform_errors():
             await self._bot.send_chat_action(int(place.chat), ChatAction.TYPING, _topic(place))
 
-    async def download(self, attachment: Attachment) -> bytes:
-        content = bytearray()
+    async def locate(self, attachment: Attachment) -> str:
+        url = None
         with as_platform_errors():
-            file = await self._bot.get_file(attachment.ref)
-            content = await file.download_as_bytearray()
-        return bytes(content)
+            url = (await self._bot.get_file(attachment.ref)).file_path
+        return url or ""
 
     def claim_link(self, code: str) -> str:
         return f"https://t.me/{self._bot.username}?start={code}"

@@ -2,7 +2,10 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from pathlib import PurePath
+from pathlib import Path, PurePath
+
+import aiohttp
+import anyio
 
 from bot.adapter import PlatformError, Refused
 from bot.core.request import Problem, Request
@@ -41,7 +44,7 @@ async def read_all(request: Request, room_bytes: int) -> Read:
             await _read_one(request, attachment, share, read)
         except (Unreadable, Refused) as error:
             name = escape(one_line(attachment.name, 80)) or _("that file")
-            failures.append(_("I cannot read {name}: {reason}.", name=name, reason=_(str(error))))
+            failures.append(_("I cannot read {name}: {reason}.", name=name, reason=error))
     if attached and len(failures) == len(attached):
         raise Problem("\n".join(failures))
     read.notices += failures
@@ -51,32 +54,46 @@ async def read_all(request: Request, room_bytes: int) -> Read:
 async def _read_one(request: Request, attachment: Attachment, room_bytes: int, read: Read) -> None:
     if attachment.kind == "document":
         documents.check_name(attachment.name)
-    # Files are large, so only a few are in memory at once.
-    async with request.app.file_slots:
-        content = await _download(request, attachment)
+    if attachment.size > MAX_BYTES:
+        raise _too_large()
+    # Through a file, since copying this much memory would hold up the event loop.
+    async with request.app.file_slots, anyio.TemporaryDirectory(prefix="errand-") as folder:
+        await _download(request, attachment, path := Path(folder, "file"))
         try:
             if attachment.kind == "image":
-                picture = await isolated(pictures.as_data_url, content, seconds=PARSE_SECONDS)
+                picture = await isolated(pictures.as_data_url, path, seconds=PARSE_SECONDS)
                 read.pictures.append(await request.app.media.put(request.person.id, picture))
             elif attachment.kind == "voice":
-                await _listen(request, attachment, content, read)
+                await _listen(request, attachment, await anyio.Path(path).read_bytes(), read)
             else:
-                await _read_document(attachment.name, content, room_bytes, read)
+                await _read_document(attachment.name, path, room_bytes, read)
         except TooHeavy:
             raise Unreadable(_("it takes too much time or memory to open")) from None
 
 
-async def _download(request: Request, attachment: Attachment) -> bytes:
-    if attachment.size > MAX_BYTES:
-        raise Unreadable(_("it is over the limit of {most} MB", most=MAX_BYTES >> 20))
+async def _download(request: Request, attachment: Attachment, path: Path) -> None:
+    timeout = aiohttp.ClientTimeout(total=180, sock_connect=10, sock_read=20)
     for pause in DOWNLOAD_PAUSES:
         try:
-            return await request.reply.adapter.download(attachment)
+            url = await request.reply.adapter.locate(attachment)
+            async with (
+                request.app.http.get(url, timeout=timeout, raise_for_status=True) as response,
+                await anyio.open_file(path, "wb") as file,
+            ):
+                async for chunk in response.content.iter_any():
+                    if response.content.total_bytes > MAX_BYTES:
+                        raise _too_large()
+                    await file.write(chunk)
+            return
         except Refused:
             raise
-        except PlatformError:
+        except (PlatformError, aiohttp.ClientError, TimeoutError):
             await asyncio.sleep(pause)
     raise Unreadable(_("it could not be downloaded"))
+
+
+def _too_large() -> Unreadable:
+    return Unreadable(_("it is over the limit of {most} MB", most=MAX_BYTES >> 20))
 
 
 async def _listen(request: Request, attachment: Attachment, content: bytes, read: Read) -> None:
@@ -99,10 +116,8 @@ async def _listen(request: Request, attachment: Attachment, content: bytes, read
     read.notices.append(f"🎤 {escape(one_line(words, 300))}")
 
 
-async def _read_document(name: str, content: bytes, room_bytes: int, read: Read) -> None:
-    text, is_whole = await isolated(
-        documents.extract, name, content, room_bytes, seconds=PARSE_SECONDS
-    )
+async def _read_document(name: str, path: Path, room_bytes: int, read: Read) -> None:
+    text, is_whole = await isolated(documents.read, name, path, room_bytes, seconds=PARSE_SECONDS)
     title = one_line(name, 80)
     ending = "" if is_whole else "\n[The rest of the document was not read.]"
     read.documents.append(f"<document>\nFile: {title}\n\n{text}{ending}\n</document>")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bot.app import App
 
 BEAT_SECONDS = 1.5
-TAKE_AT_ONCE = 32  # Small, so that a burst spreads over the replicas.
+TAKE_AT_ONCE = 8  # Small, so that a burst spreads over the replicas and over loop passes.
 DRAIN_SECONDS = 4
 LAST_WORDS_SECONDS = 1.5
 # A turn that was under way in this many crashes is a suspect. Suspects run one at a time,

@@ -3,15 +3,14 @@
 import io
 import mimetypes
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-from bot.i18n import N_
+from bot.i18n import N_, _
 from bot.media.errors import Unreadable
 from bot.text import well_formed
 
 _UNKNOWN = N_("I read text, code, CSV, PDF and docx files, and this is none of them")
 _ENCRYPTED = N_("it is protected by a password")
-_DAMAGED = N_("it is damaged")
 _NOT_TEXT = (".zip", ".rar", ".7z", ".gz", ".exe", ".apk", ".dmg", ".doc", ".xls", ".xlsx", ".pptx")
 _OLE_CONTAINER = b"\xd0\xcf\x11\xe0"  # What Word puts an encrypted docx in.
 
@@ -21,7 +20,11 @@ def check_name(name: str) -> None:
     ending = PurePath(name).suffix.lower()
     is_video = (mimetypes.guess_type(name)[0] or "").startswith("video/")
     if ending in _NOT_TEXT or (is_video and ending not in (".ts", ".mts")):
-        raise Unreadable(_UNKNOWN)
+        raise Unreadable(_(_UNKNOWN))
+
+
+def read(name: str, path: Path, max_bytes: int) -> tuple[str, bool]:
+    return extract(name, path.read_bytes(), max_bytes)
 
 
 def extract(name: str, content: bytes, max_bytes: int) -> tuple[str, bool]:
@@ -42,10 +45,10 @@ def extract(name: str, content: bytes, max_bytes: int) -> tuple[str, bool]:
     except (Unreadable, MemoryError):
         raise
     except Exception:  # Parsers raise all kinds for a broken file.
-        raise Unreadable(_DAMAGED) from None
+        raise Unreadable(_("it is damaged")) from None
     text = b"\n".join(kept)[:max_bytes].decode(errors="ignore").strip()
     if not text:
-        raise Unreadable(N_("it holds no text; if it is a scan, send the pages as pictures"))
+        raise Unreadable(_("it holds no text; if it is a scan, send the pages as pictures"))
     return text, room >= -1
 
 
@@ -53,7 +56,7 @@ def _plain(content: bytes) -> Iterator[str]:
     from charset_normalizer import from_bytes
 
     if (decoded := from_bytes(content).best()) is None:
-        raise Unreadable(_UNKNOWN)
+        raise Unreadable(_(_UNKNOWN))
     yield from str(decoded).splitlines()
 
 
@@ -63,7 +66,7 @@ def _pdf_pages(content: bytes) -> Iterator[str]:
     reader = PdfReader(io.BytesIO(content))
     # Many PDFs are encrypted only to restrict printing, and open with an empty password.
     if reader.is_encrypted and not reader.decrypt(""):
-        raise Unreadable(_ENCRYPTED)
+        raise Unreadable(_(_ENCRYPTED))
     for page in reader.pages:
         yield page.extract_text()
 
@@ -73,7 +76,7 @@ def _docx_blocks(content: bytes) -> Iterator[str]:
     from docx.table import Table
 
     if content.startswith(_OLE_CONTAINER):
-        raise Unreadable(_ENCRYPTED)
+        raise Unreadable(_(_ENCRYPTED))
     for block in Document(io.BytesIO(content)).iter_inner_content():
         if isinstance(block, Table):
             yield from (" | ".join(cell.text for cell in row.cells) for row in block.rows)

@@ -2,4 +2,4 @@
 
 
 class Unreadable(Exception):
-    """The message ends the sentence "I cannot read this file: ...". The caller translates it."""
+    """The message ends the sentence "I cannot read this file: ..."."""

@@ -76,9 +76,15 @@ def _number(word: str) -> float:
         return 1 if word.startswith("a") else 0.5
     if word[0].isdigit():
         return float(word)
-    import cn2an
-
-    return float(cn2an.cn2an(word, "smart"))
+    total = digit = 0
+    for sign in word.replace("两", "二").replace("〇", "零"):
+        if scale := {"十": 10, "百": 100}.get(sign):
+            total, digit = total + (digit or 1) * scale, 0
+        elif digit:  # "两三分钟" is two or three, not twenty-three.
+            raise ValueError(word)
+        else:
+            digit = "零一二三四五六七八九".index(sign)
+    return total + digit
 
 
 def _unit(word: str) -> str:

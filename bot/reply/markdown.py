@@ -17,7 +17,8 @@ _OPTIONS = pyromark.Options.ENABLE_TABLES
 # Every repeat is bounded, which keeps the time linear whatever the text.
 _PROSE = re.compile(
     r"""
-      (?P<math>
+      (?P<too_deep>^(?:[ \t]{0,8}(?:>|[-*+][ \t]|\d{1,9}[.)][ \t])){20})
+    | (?P<math>
           \$\$(?P<block>[^$]{1,1000})\$\$
         | \\\[(?P<bracketed>(?:[^\\]|\\[^\[\]]){1,1000})\\\]
         | \\\((?P<rounded>(?:(?!\\[()]).){1,500})\\\)
@@ -34,7 +35,7 @@ _PROSE = re.compile(
     | (?P<bold>\*\*[^\s*](?:[^*\n]{0,300}[^\s*])?\*\*)
     | (?P<commonmark>[<$~])
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.MULTILINE,
 )
 _UNFINISHED_LINK = re.compile(r"\[([^\[\]\n]{0,200})\](?:\([^()\s]{0,2000})?\Z")
 
@@ -45,9 +46,8 @@ def tidy(markdown: str, *, strict: bool) -> str:
     `strict` is for a CommonMark parser, which drops HTML and is fussy about emphasis.
     """
     source, pieces, done = markdown.encode(), [], 0
-    for start, end, rows in _code_and_tables(markdown):
-        pieces.append(_mend_prose(source[done:start].decode(), strict))
-        pieces.append(_table(rows, strict) if rows else source[start:end].decode())
+    for start, end, replacement in _code_and_tables(markdown, strict):
+        pieces += _mend_prose(source[done:start].decode(), strict), replacement
         done = end
     return "".join([*pieces, _mend_prose(source[done:].decode(), strict)])
 
@@ -67,11 +67,11 @@ def close_open_markup(markdown: str) -> str:
     return head + newline + line + "".join(closers)
 
 
-def _code_and_tables(markdown: str) -> Iterator[tuple[int, int, list[list[str]]]]:
-    """Byte ranges of code, and of tables with the source of their cells."""
+def _code_and_tables(markdown: str, strict: bool) -> Iterator[tuple[int, int, str]]:
+    """The byte range of each, and what to put there."""
     if not re.search(r"[`|\t]|~~~|    ", markdown):
         return
-    source, table_end = markdown.encode(), 0
+    source, table_end, has_code = markdown.encode(), 0, False
     rows: list[list[str]] = []
     events: Any = pyromark.events_with_range(markdown, options=_OPTIONS)
     for event, span in events:
@@ -84,9 +84,16 @@ def _code_and_tables(markdown: str) -> Iterator[tuple[int, int, list[list[str]]]
             case {"Start": "TableCell"}:
                 rows[-1].append(source[start:end].decode().strip().replace(r"\|", "|"))
             case {"End": "Table"}:
-                yield start, end, rows
-            case {"Code": _} | {"Start": {"CodeBlock": _}} if start >= table_end:
-                yield start, end, []
+                yield start, end, _table(rows, strict)
+            case {"Code": _} if start >= table_end:
+                yield start, end, source[start:end].decode()
+            case {"Start": {"CodeBlock": _}}:
+                has_code = False
+            case {"Text": text} if text.strip():
+                has_code = True
+            case {"End": "CodeBlock"}:
+                # telegramify-markdown takes quadratic time over empty blocks.
+                yield start, end, source[start:end].decode() if has_code else ""
 
 
 def _table(rows: list[list[str]], strict: bool) -> str:
@@ -128,6 +135,8 @@ def _mend_prose(text: str, strict: bool) -> str:
             case "address":  # Discord reads no markup in one, and no escapes either.
                 bare = found.replace("\\", "")
                 return re.sub(r"[$~]|_(?=.)", r"\\\g<0>", bare) if strict else bare
+            case "too_deep":  # An invisible character ends the nesting.
+                return found + "\u200b"
             case "line_break":
                 return "\n"
             case "literal":

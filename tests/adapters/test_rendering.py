@@ -1,3 +1,4 @@
+import cProfile
 import re
 
 import pytest
@@ -167,3 +168,23 @@ def test_a_short_block_is_not_split_and_no_link_is_lost():
 )
 def test_half_written_markdown_previews_cleanly(half, shown):
     assert to_entities(close_open_markup(half)).text.strip() == shown
+
+
+def steps_to_render(render, source):
+    """Python calls made, which unlike seconds are the same on every run."""
+    with cProfile.Profile() as profile:
+        render(source)
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+@pytest.mark.parametrize("render", [for_telegram, for_discord])
+@settings(max_examples=40)
+@given(
+    st.lists(st.sampled_from([*PIECES, "1. ", ">", "[", "\\("]), min_size=1, max_size=3).map(
+        "".join
+    )
+)
+def test_work_and_output_grow_no_faster_than_the_text(render, unit):
+    short, long = (unit * (size // len(unit)) for size in (1000, 10_000))
+    assert steps_to_render(render, long) < 14 * steps_to_render(render, short) + 1000
+    assert sum(len(part.text) for part in render(long)) < 5 * len(long)

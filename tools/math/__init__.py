@@ -1,7 +1,7 @@
 """The calculator."""
 
 from bot import Result, ToolError, tool
-from bot.i18n import N_, _, language
+from bot.i18n import N_, _
 from bot.isolate import TooHeavy, isolated
 from bot.text import escape, one_line
 
@@ -19,14 +19,13 @@ async def calculate_math(expression: str) -> Result:
     if len(expression) > MAX_CHARS:
         raise ToolError(_("That is over the limit of {most} characters.", most=MAX_CHARS))
     try:
-        value = await isolated(_calculate, expression, language.get(), seconds=MAX_SECONDS)
+        value = await isolated(_calculate, expression, seconds=MAX_SECONDS)
     except TooHeavy:
         raise ToolError(_("That takes too long to work out.")) from None
     return Result(value, display=escape(f"{one_line(expression, 200).rstrip('=＝?？ ')} = {value}"))
 
 
-def _calculate(expression: str, language_code: str) -> str:
+def _calculate(expression: str) -> str:
     from tools.math.calculate import calculate
 
-    language.set(language_code)
     return calculate(expression)

@@ -40,7 +40,7 @@ async def read_url(context: ToolContext, url: str) -> Result:
         )
     except Unreadable as error:
         raise ToolError(
-            _("I cannot read {name}: {reason}.", name=address.host, reason=_(str(error)))
+            _("I cannot read {name}: {reason}.", name=address.host, reason=error)
         ) from None
     except TooHeavy:
         raise ToolError(_("That page is too heavy to read.")) from None

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bot.i18n import N_
+from bot.i18n import _
 from bot.media import documents
 from bot.media.errors import Unreadable
 
@@ -23,6 +23,6 @@ def main_text(
     title = " ".join((tree.findtext(".//title") or "").split())[:200] if tree is not None else ""
     text = trafilatura.extract(tree, include_comments=False) if tree is not None else None
     if not text:
-        raise Unreadable(N_("it has no text, or needs JavaScript to show any"))
+        raise Unreadable(_("it has no text, or needs JavaScript to show any"))
     encoded = text.encode(errors="replace")
     return title, encoded[:max_bytes].decode(errors="ignore"), len(encoded) <= max_bytes
