@@ -60,7 +60,6 @@ async def run(settings: Settings) -> None:
     async with open_app(settings, App, patience=None) as app:
         adapters = [app.add_adapter(name) for name in platforms]
         gc.freeze()  # What start-up made lives for good, so the collector may skip it.
-        gc.set_threshold(20_000)  # Nearly all that a turn makes is freed without the collector.
         await serve(app, adapters, _stop_signal())
 
 

@@ -19,11 +19,14 @@ pytestmark = [
     ],
 )
 async def test_a_real_model_calls_the_right_tools(world, question, tool, count, facts):
+    model = os.environ.get("REAL_MODEL", "default")
+    (options := world.folder / "models.toml").write_text(f'["{model}"]\noptions.temperature = 0')
     status, output = await world.command(
         "chat",
         stdin=f"{question}\n",
         OPENAI_BASE_URL=os.environ["REAL_MODEL_URL"],
-        OPENAI_MODEL=os.environ.get("REAL_MODEL", "default"),
+        OPENAI_MODEL=model,
+        ERRAND_MODELS_FILE=options,
         OPENAI_API_KEY=os.environ.get("REAL_MODEL_KEY"),
     )
     print(output)

@@ -72,8 +72,11 @@ async def exchange(
         )
         async with stream:
             try:
-                if "json" in stream.response.headers.get("content-type", ""):
-                    return _read_whole(await stream.response.aread(), wire, into)
+                # A server may ignore `stream`, and may mislabel what it sends.
+                if "event-stream" not in stream.response.headers.get("content-type", ""):
+                    content = (await stream.response.aread()).lstrip()
+                    if not content.startswith((b"data:", b"event:", b":")):
+                        return _read_whole(content, wire, into)
                 heard_at = time.monotonic()
                 async for event in stream:
                     wire.read(event, into)  # type: ignore[arg-type]
@@ -87,12 +90,12 @@ async def exchange(
             except (ValueError, TypeError, AttributeError, LookupError) as error:
                 detail = f"The answer is not in OpenAI's format ({type(error).__name__})."
                 raise ModelError(Failure.BUSY, detail) from None
-    if "html" in stream.response.headers.get("content-type", ""):
-        raise ModelError(Failure.NO_MODEL, "It sent a web page. The URL may lack its /v1.")
     return None
 
 
 def _read_whole(content: bytes, wire: Wire, into: Assembly) -> None:
+    if content.startswith(b"<"):
+        raise ModelError(Failure.NO_MODEL, "It sent a web page. The URL may lack its /v1.")
     whole = json.loads(content)
     if whole.get("error") or not (whole.get("choices") or "output" in whole):
         raise from_body(whole)

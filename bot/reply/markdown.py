@@ -45,7 +45,8 @@ def tidy(markdown: str, *, strict: bool) -> str:
 
     `strict` is for a CommonMark parser, which drops HTML and is fussy about emphasis.
     """
-    source, pieces, done = markdown.encode(), [], 0
+    source, done = markdown.encode(), 0
+    pieces: list[str] = []
     for start, end, replacement in _code_and_tables(markdown, strict):
         pieces += _mend_prose(source[done:start].decode(), strict), replacement
         done = end
@@ -69,11 +70,10 @@ def close_open_markup(markdown: str) -> str:
 
 def _code_and_tables(markdown: str, strict: bool) -> Iterator[tuple[int, int, str]]:
     """The byte range of each, and what to put there."""
-    if not re.search(r"[`|\t]|~~~|    ", markdown):
-        return
     source, table_end, has_code = markdown.encode(), 0, False
     rows: list[list[str]] = []
-    events: Any = pyromark.events_with_range(markdown, options=_OPTIONS)
+    may_have_any = re.search(r"[`|\t]|~~~|    ", markdown)
+    events: Any = pyromark.events_with_range(markdown, options=_OPTIONS) if may_have_any else ()
     for event, span in events:
         start, end = span["start"], span["end"]
         match event:

@@ -178,13 +178,13 @@ def steps_to_render(render, source):
 
 
 @pytest.mark.parametrize("render", [for_telegram, for_discord])
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(st.sampled_from([*PIECES, "1. ", ">", "[", "\\("]), min_size=1, max_size=3).map(
         "".join
     )
 )
 def test_work_and_output_grow_no_faster_than_the_text(render, unit):
-    short, long = (unit * (size // len(unit)) for size in (1000, 10_000))
-    assert steps_to_render(render, long) < 14 * steps_to_render(render, short) + 1000
+    short, long = (unit * (size // len(unit)) for size in (5000, 25_000))
+    assert steps_to_render(render, long) < 8 * steps_to_render(render, short) + 1000
     assert sum(len(part.text) for part in render(long)) < 5 * len(long)

@@ -87,6 +87,17 @@ async def test_a_server_that_ignores_stream(world):
     assert world.model.results == ["42", "42"]
 
 
+async def test_a_mislabelled_stream_is_read_and_a_web_page_is_explained(world):
+    await world.start()
+    event = {"choices": [{"delta": {"content": "Hi."}, "finish_reason": "stop"}]}
+    mislabelled = web.Response(
+        text=f"data: {json.dumps(event)}\n\n", content_type="application/json"
+    )
+    world.model.will(mislabelled, web.Response(text="<html>", content_type="text/html"))
+    assert (await world.ask("one")).text == "Hi."
+    assert "address is wrong" in (await world.ask("two")).text
+
+
 @pytest.mark.parametrize(
     "failure",
     [

@@ -137,9 +137,12 @@ class FakeModel:
         if isinstance(steps, web.StreamResponse):
             return steps
         steps = words(steps) if isinstance(steps, str) else steps
-        return await self._stream(
-            request, responses.events(steps) if is_responses else _chunks(steps)
-        )
+        try:
+            return await self._stream(
+                request, responses.events(steps) if is_responses else _chunks(steps)
+            )
+        except ConnectionError:  # The bot has been killed.
+            return web.Response()
 
     @staticmethod
     async def _stream(request, steps):

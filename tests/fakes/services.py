@@ -84,20 +84,26 @@ class FakeServices:
         now, days = datetime.now(ZoneInfo(zone)), int(query["forecast_days"])
         hours = [now.replace(hour=0, minute=0) + timedelta(hours=n) for n in range(24 * days)]
 
-        def reading(name, step):
+        def reading(name, step, pace=1):
             if "temperature" in name:
                 celsius = (
                     degrees + 4 * math.sin(step / 4) + 3 * ("max" in name) - 4 * ("min" in name)
                 )
                 return round(celsius * 1.8 + 32 if is_fahrenheit else celsius, 1)
             if "code" in name:
-                return (2, 3, 61, 63, 0)[step % 5]
-            return max(0, round(80 * math.sin(step / 2))) if "precipitation" in name else 40
+                return (2, 3, 61, 63, 3, 2, 0)[step // pace % 7]
+            chance = (0, 10, 60, 85, 20, 0, 0)[step // pace % 7]
+            return {
+                "precipitation_sum": chance // 30,
+                "wind_speed_10m": 14,
+                "relative_humidity_2m": 55,
+            }.get(name, chance)
 
         def series(section, times):
             names = query[section].split(",")
             return {"time": times} | {
-                n: [reading(n, step) for step in range(len(times))] for n in names
+                n: [reading(n, step, len(times) // days // 6 or 1) for step in range(len(times))]
+                for n in names
             }
 
         body = {

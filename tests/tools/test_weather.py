@@ -45,19 +45,18 @@ async def weather(services, serve, make_context):
     ],
 )
 async def test_the_right_place(weather, typed, place):
-    assert (await weather(typed)).text.startswith(f"{place}. ")
+    assert (await weather(typed)).text.startswith(f"Forecast for {place}, by Open-Meteo.com")
 
 
-async def test_the_report_names_other_places_tomorrows_hours_and_the_source(weather, services):
+async def test_the_report_names_other_places_and_tomorrows_hours(weather, services):
     text = (await weather("Paris", days=1)).text
     assert "Other places of this name: Paris, Texas, United States." in text
-    assert [line for line in text.splitlines() if line.startswith("Hours")][1].count(":00 ") == 24
-    assert text.endswith("Open-Meteo.com")
+    assert text.splitlines()[-2].count(":00 ") == 24
     assert services.asked("forecast")[0]["apikey"] == "paid-key"
 
 
 async def test_the_unit_is_remembered(weather):
-    assert "Now: 68°F" in (await weather("Paris, Texas", unit="Fahrenheit")).text
+    assert "there): 68°F" in (await weather("Paris, Texas", unit="Fahrenheit")).text
     assert "°F" in (await weather("Tokyo", unit=None)).text
     assert "12.5°C" in (await weather("Tokyo", unit="℃")).text
 

@@ -11,14 +11,17 @@ def main_text(
     content: bytes, content_type: str, charset: str | None, max_bytes: int
 ) -> tuple[str, str, bool]:
     """The title, the text, and whether that is all of it."""
-    if "html" not in content_type or content.startswith(b"%PDF-"):
-        return "", *documents.extract("", content, max_bytes)
+    is_pdf = content.startswith(b"%PDF-")
+    page: bytes | str = content
+    with suppress(LookupError):
+        page = content.decode(charset, "replace") if charset and not is_pdf else content
+    if "html" not in content_type or is_pdf:
+        return "", *documents.extract(
+            "", page.encode() if isinstance(page, str) else page, max_bytes
+        )
 
     import trafilatura
 
-    page: bytes | str = content
-    with suppress(LookupError):
-        page = content.decode(charset, "replace") if charset else content
     tree = trafilatura.load_html(page)
     title = " ".join((tree.findtext(".//title") or "").split())[:200] if tree is not None else ""
     text = trafilatura.extract(tree, include_comments=False) if tree is not None else None

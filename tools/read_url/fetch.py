@@ -67,5 +67,7 @@ async def _read(response: aiohttp.ClientResponse) -> Page:
         if is_file and max(len(content), response.content_length or 0) > limit:
             raise ToolError(_("That file is over the limit of {most} MB.", most=limit >> 20))
         if len(content) > limit:
-            break
-    return Page(bytes(content), kind, response.charset, len(content) <= limit)
+            # Not in mid-character, which would hide what encoding it is in.
+            end = max(content.rfind(b"\n"), content.rfind(b" "), limit // 2)
+            return Page(bytes(content[:end]), kind, response.charset, is_whole=False)
+    return Page(bytes(content), kind, response.charset, is_whole=True)

@@ -18,7 +18,7 @@ Unit = Annotated[Literal["celsius", "fahrenheit"], BeforeValidator(read_unit)]
 
 @tool(label=N_("Weather"))
 async def get_weather(
-    context: ToolContext, location: str, unit: Unit | None = None, days: int = 3
+    context: ToolContext, location: str, unit: Unit | None = None, days: int = 2
 ) -> Result:
     """Get a place's current weather, and its hourly and daily forecast.
 

@@ -83,14 +83,13 @@ def _draw_hours(pen: _Pen, columns: list[Column]) -> None:
         x, y = left + number * step, HOURS_TOP + (warmest - column.temperature) / spread * 150
         points.append((x, y))
         if column.rain_chance:
-            pen.box(x - step * 0.4, floor - column.rain_chance * 0.85, x + step * 0.4, floor, RAIN)
+            pen.box(x - step * 0.4, floor - column.rain_chance * 0.8, x + step * 0.4, floor, RAIN)
         if number % 4 == 0:
             pen.box(x - 8, y - 8, x + 8, y + 8, WARM, radius=8)
             pen.text(x, y - 38, f"{round(column.temperature)}°", 32, align="m")
             pen.text(x, floor + 30, column.time, 28, FAINT, align="m")
             if column.rain_chance >= 10:
-                top = floor - column.rain_chance * 0.85
-                pen.text(x, top - 22, f"{column.rain_chance:.0f}%", 26, RAIN_INK, align="m")
+                pen.text(x, floor - 100, f"{column.rain_chance:.0f}%", 26, RAIN_INK, align="m")
     pen.line(points, WARM, 5)
     pen.line([(MARGIN, floor), (WIDTH - MARGIN, floor)], RULE, 2)
 

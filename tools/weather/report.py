@@ -6,7 +6,7 @@ from datetime import date
 from bot.i18n import N_, _
 from bot.text import escape
 from tools.weather.chart import Chart, Column, Row
-from tools.weather.forecast import Day, Forecast, Reading
+from tools.weather.forecast import Day, Forecast, Hour, Reading
 from tools.weather.places import Place
 
 HOURLY_DAYS = 7
@@ -35,25 +35,37 @@ _WEEKDAYS = (N_("Mon"), N_("Tue"), N_("Wed"), N_("Thu"), N_("Fri"), N_("Sat"), N
 
 
 def for_model(place: Place, others: list[Place], forecast: Forecast, days: int) -> str:
-    now = forecast.now
-    lines = [f"{place}. Local time {now.time:%A %Y-%m-%d %H:%M}.", f"Now: {_now(forecast)}"]
-    lines += (
-        f"{day.date:%a %Y-%m-%d}: {_day(day, forecast)}" for day in forecast.days[: max(days, 2)]
-    )
-    by_day = itertools.groupby(forecast.hours, lambda hour: hour.time.date())
-    for number, (day, hours) in enumerate(itertools.islice(by_day, min(max(days, 2), HOURLY_DAYS))):
-        # Each hour of today and tomorrow; after that, every third.
-        shown = (hour for hour in hours if number < 2 or hour.time.hour % 3 == 0)
-        readings = (
-            f"{h.time:%H:%M} {_figure(h.temperature)}° {_sky(h.code)} {_figure(h.rain_chance)}%"
-            for h in shown
-        )
-        lines.append(
-            f"Hours of {day:%a %Y-%m-%d} (% is chance of rain or snow): {'; '.join(readings)}"
-        )
+    """Today and tomorrow are always there. The present comes last, where small models look."""
+    days = max(days, 2)
+    lines = [
+        f"Forecast for {place}, by Open-Meteo.com. Percentages are the chance of rain or snow."
+    ]
     if others:
         lines.append(f"Other places of this name: {'; '.join(map(str, others))}.")
-    return "\n".join([*lines, "Source: Open-Meteo.com"])
+    for number, day in enumerate(forecast.days[:days]):
+        lines.append(f"{day.date:%a %Y-%m-%d}: {_day(day, forecast)}")
+        # Each hour of today and tomorrow; after that, every third.
+        step = 1 if number < 2 else 3
+        hours = [h for h in forecast.hours if h.time.date() == day.date and h.time.hour % step == 0]
+        if hours and number < HOURLY_DAYS:
+            lines.append(f"  {_hours(hours)}")
+    lines.append(
+        f"Current weather in {place.name} ({forecast.now.time:%a %H:%M} there): {_now(forecast)}."
+    )
+    return "\n".join(lines)
+
+
+def _hours(hours: list[Hour]) -> str:
+    """Hours with the same sky share its name, which saves tokens."""
+    return "; ".join(
+        f"{sky}: " + ", ".join(map(_hour, spell))
+        for sky, spell in itertools.groupby(hours, lambda hour: _sky(hour.code))
+    )
+
+
+def _hour(hour: Hour) -> str:
+    rain = f" {_figure(hour.rain_chance)}%" if hour.rain_chance else ""
+    return f"{hour.time:%H:%M} {_figure(hour.temperature, 0)}°{rain}"
 
 
 def for_people(place: Place, others: list[Place], forecast: Forecast, days: int) -> str:
