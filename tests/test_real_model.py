@@ -20,7 +20,9 @@ pytestmark = [
 )
 async def test_a_real_model_calls_the_right_tools(world, question, tool, count, facts):
     model = os.environ.get("REAL_MODEL", "default")
-    (options := world.folder / "models.toml").write_text(f'["{model}"]\noptions.temperature = 0')
+    (options := world.folder / "models.toml").write_text(
+        f'["{model}"]\noptions = {{ temperature = 0, max_tokens = 200 }}'
+    )
     status, output = await world.command(
         "chat",
         stdin=f"{question}\n",

@@ -38,7 +38,7 @@ async def weather(request: Request, place: str) -> Answer | str:
         return _("Name a place. For example: /weather Paris, Texas")
     match = _UNIT_AT_END.fullmatch(place[:300])
     place, unit = match.groups() if match else (place, None)
-    return await run_directly(request, "get_weather", location=place, unit=unit, days=7)
+    return await run_directly(request, "get_weather", location=place, unit=unit)
 
 
 @command("calc", N_("Work out a sum or convert units"), N_("expression"), required=True)

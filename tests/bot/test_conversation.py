@@ -29,7 +29,7 @@ async def test_steps_chain_and_their_words_all_show(world, platform):
     world.model.will(first, calls(SUM), "Done.")
     answer = await world.ask("go", on=platform)
     assert "12.5°C" in world.model.results[0]
-    assert world.model.results[1] == "14"
+    assert world.model.results[1] == "The result is 14"
     assert answer.text.startswith("Let me see.\n\nDone.")
     assert "Open-Meteo.com" in answer.text
 
@@ -62,14 +62,14 @@ async def test_rounds_are_bounded(world):
         else calls((SUM[0], {"expression": len(results_in(body))}))
     )
     assert (await world.ask("go")).text == "Enough."
-    assert world.model.results == ["0", "1", "2"]
+    assert world.model.results == [f"The result is {n}" for n in range(3)]
 
 
 @pytest.mark.parametrize("after", [calls(SUM), [{"content": " "}]], ids=["circling", "silent"])
 async def test_a_model_that_never_answers_yields_the_results(world, after):
     await world.start()
     world.model.will(calls(SUM), after, after)
-    assert (await world.ask("go")).text.endswith("returned:\n\n14")
+    assert (await world.ask("go")).text.endswith("returned:\n\nThe result is 14")
     assert world.model.requests[-1]["tool_choice"] == "none"
     assert (await world.ask("next")).text == "Re: next"
 
@@ -85,7 +85,7 @@ async def test_the_model_knows_the_time_and_the_prefix_stays_the_same(world):
     world.model.will(calls(SUM))
     await world.ask("one", date=1798761600)
     await world.ask("two")
-    assert "[Friday 2027-01-01 08:00+08:00 Asia/Shanghai]" in world.model.last
+    assert "(Sent on Friday 2027-01-01 08:00+08:00)" in world.model.last
     bodies = [json.dumps(body).removesuffix("]}") for body in world.model.requests]
     assert bodies[1].startswith(bodies[0])
     assert bodies[2].startswith(bodies[1])

@@ -82,7 +82,7 @@ async def test_side_effects_wait_for_the_askers_approval_across_a_restart(world,
     assert "not yours" in (await world.ask(question.buttons["Approve"], 2, on=platform)).text
     answer = await world.answer_to(platform.press(1, question, "Approve"), on=platform)
     assert (answer.id, answer.text, answer.buttons) == (question.id, "It is open.", {})
-    assert world.model.results == ["2", "Opened."]
+    assert world.model.results == ["The result is 2", "Opened."]
     assert "already settled" in (await world.ask(question.buttons["Approve"], on=platform)).text
     assert (world.folder / "opened").read_text() == "red"
     await world.ask("next", on=platform)

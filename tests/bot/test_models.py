@@ -30,7 +30,7 @@ async def test_each_wire_makes_a_round_trip(world, api):
     ]
     world.model.will(older if api == "functions" else calls(SUM), "It is 42.")
     assert (await world.ask("sum")).text == "It is 42."
-    assert world.model.results == ["42"]
+    assert world.model.results == ["The result is 42"]
     assert ("functions" in world.model.requests[0]) == (api == "functions")
     assert (await world.ask("next")).text == "Re: next"
 
@@ -84,7 +84,7 @@ async def test_a_server_that_ignores_stream(world):
     for message in ({"content": None, "tool_calls": [call, call]}, {"content": "Whole."}):
         world.model.will(web.json_response({"choices": [{"message": message}]}))
     assert (await world.ask("hi")).text == "Whole."
-    assert world.model.results == ["42", "42"]
+    assert world.model.results == ["The result is 42"] * 2
 
 
 async def test_a_mislabelled_stream_is_read_and_a_web_page_is_explained(world):
@@ -193,7 +193,7 @@ async def test_a_model_without_tools_or_a_system_role_still_answers(world):
     assert (await world.ask("one")).text == "Ok."
     await world.ask("two")
     assert len(world.model.requests) == 6
-    assert "returned: 42" in world.model.last
+    assert "returned: The result is 42" in world.model.last
     assert "You are Errand" in world.model.last
     assert len(world.telegram.shown(9)) == 1
 

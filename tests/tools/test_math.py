@@ -103,10 +103,10 @@ def test_refusals_name_their_cause(cause):
             calculate(typed)
 
 
-async def test_the_tool_works_in_a_child_process():
-    assert len((await calculate_math("1000!")).text) == 2568
+async def test_the_tool_works_in_a_child_process(make_context):
+    assert len((await calculate_math(make_context(direct=True), "1000!")).text) == 2568
     with pytest.raises(ToolError, match="over the limit"):
-        await calculate_math("1+" * 6000)
+        await calculate_math(make_context(direct=True), "1+" * 6000)
 
 
 oracle = mpmath.mp.clone()

@@ -45,7 +45,7 @@ async def weather(services, serve, make_context):
     ],
 )
 async def test_the_right_place(weather, typed, place):
-    assert (await weather(typed)).text.startswith(f"Forecast for {place}, by Open-Meteo.com")
+    assert (await weather(typed)).text.startswith(f"{place}: ")
 
 
 async def test_the_report_names_other_places_and_tomorrows_hours(weather, services):
@@ -56,7 +56,7 @@ async def test_the_report_names_other_places_and_tomorrows_hours(weather, servic
 
 
 async def test_the_unit_is_remembered(weather):
-    assert "there): 68°F" in (await weather("Paris, Texas", unit="Fahrenheit")).text
+    assert ": 68°F" in (await weather("Paris, Texas", unit="Fahrenheit")).text
     assert "°F" in (await weather("Tokyo", unit=None)).text
     assert "12.5°C" in (await weather("Tokyo", unit="℃")).text
 

@@ -1,6 +1,6 @@
 """The calculator."""
 
-from bot import Result, ToolError, tool
+from bot import Result, ToolContext, ToolError, tool
 from bot.i18n import N_, _
 from bot.isolate import TooHeavy, isolated
 from bot.text import escape, one_line
@@ -10,7 +10,7 @@ MAX_SECONDS = 8  # A backstop: sizes are checked before anything is worked out.
 
 
 @tool(label=N_("Sum"))
-async def calculate_math(expression: str) -> Result:
+async def calculate_math(context: ToolContext, expression: str) -> Result:
     """Evaluate arithmetic exactly, or convert units.
 
     Args:
@@ -22,7 +22,11 @@ async def calculate_math(expression: str) -> Result:
         value = await isolated(_calculate, expression, seconds=MAX_SECONDS)
     except TooHeavy:
         raise ToolError(_("That takes too long to work out.")) from None
-    return Result(value, display=escape(f"{one_line(expression, 200).rstrip('=＝?？ ')} = {value}"))
+    asked = one_line(expression, 200).rstrip("=＝?？ ")
+    # Given a bare number, small models go on calling tools.
+    return Result(
+        value if context.direct else f"The result is {value}", escape(f"{asked} = {value}")
+    )
 
 
 def _calculate(expression: str) -> str:

@@ -18,21 +18,23 @@ Unit = Annotated[Literal["celsius", "fahrenheit"], BeforeValidator(read_unit)]
 
 @tool(label=N_("Weather"))
 async def get_weather(
-    context: ToolContext, location: str, unit: Unit | None = None, days: int = 2
+    context: ToolContext, location: str, unit: Unit | None = None, days: int | None = None
 ) -> Result:
-    """Get a place's current weather, and its hourly and daily forecast.
+    """Get a place's current weather or forecast.
 
     Args:
         location: A city, best in English, such as "Beijing" or "Paris, Texas"; or "lat, lon".
         unit: Only if the user names one.
+        days: For a forecast by day and hour, today's too: how many days, up to 16.
     """
     place, *others = await find_places(context, location)
-    days = min(max(days, 1), MAX_DAYS)
+    days = min(max(days or 0, 0), MAX_DAYS)
     chosen = unit or context.person.get("unit") or "celsius"
     forecast = await fetch_forecast(context, place, chosen, days)
     if unit:
         await context.person.set("unit", unit)
     credit = link(_("Weather data by Open-Meteo.com"), "https://open-meteo.com/")
+    days = days or 7 * context.direct
     text = report.for_model(place, others, forecast, days)
     if not context.direct:
         return Result(text, notice=credit)

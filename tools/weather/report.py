@@ -35,24 +35,20 @@ _WEEKDAYS = (N_("Mon"), N_("Tue"), N_("Wed"), N_("Thu"), N_("Fri"), N_("Sat"), N
 
 
 def for_model(place: Place, others: list[Place], forecast: Forecast, days: int) -> str:
-    """Today and tomorrow are always there. The present comes last, where small models look."""
-    days = max(days, 2)
-    lines = [
-        f"Forecast for {place}, by Open-Meteo.com. Percentages are the chance of rain or snow."
-    ]
-    if others:
-        lines.append(f"Other places of this name: {'; '.join(map(str, others))}.")
-    for number, day in enumerate(forecast.days[:days]):
+    """A forecast costs many tokens and drowns a small model, so it comes only if asked for."""
+    lines = [f"{place}: {_now(forecast)} (Open-Meteo.com)"]
+    if days:
+        lines.append(f"That is now, {forecast.now.time:%A %H:%M} there.")
+    for number, day in enumerate(forecast.days[: days and max(days, 2)]):
         lines.append(f"{day.date:%a %Y-%m-%d}: {_day(day, forecast)}")
         # Each hour of today and tomorrow; after that, every third.
         step = 1 if number < 2 else 3
         hours = [h for h in forecast.hours if h.time.date() == day.date and h.time.hour % step == 0]
         if hours and number < HOURLY_DAYS:
-            lines.append(f"  {_hours(hours)}")
-    lines.append(
-        f"Current weather in {place.name} ({forecast.now.time:%a %H:%M} there): {_now(forecast)}."
-    )
-    return "\n".join(lines)
+            lines.append(f"  By the hour, with the chance of rain or snow: {_hours(hours)}")
+    if others:
+        lines.append(f"Other places of this name: {'; '.join(map(str, others))}.")
+    return ("\n" if days else " ").join(lines)
 
 
 def _hours(hours: list[Hour]) -> str:
