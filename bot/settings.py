@@ -214,7 +214,10 @@ def load_env_file() -> None:
     for written, value in values.items():
         name = _plain(written).upper() if _plain(written).upper() in known else written
         if value and not os.environ.get(name):
-            os.environ[name] = value
+            try:
+                os.environ[name] = value
+            except ValueError:
+                raise SetupError(f"{name}: this locale cannot hold it. Set PYTHONUTF8=1.") from None
 
 
 def expand_variables(value: Any, setting: str) -> Any:

@@ -1,6 +1,7 @@
 """The `errand` command. Child processes import this too, so all else loads on demand."""
 
 import argparse
+import io
 import sys
 
 
@@ -15,6 +16,8 @@ def main() -> None:
     actions.add_parser("claim", help="print a new code that makes its sender the owner")
     actions.add_parser("doctor", help="try each service, and say how to mend what fails")
     arguments = parser.parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every console has every character.
 
     from bot.cli.actions import perform
 

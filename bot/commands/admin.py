@@ -77,7 +77,7 @@ def _targets(request: Request, argument: str) -> tuple[str, ...]:
         return (target,)
     if not target and incoming.quoted_account:
         return (incoming.quoted_account,)
-    if target in ("", "here") and incoming.groups:
+    if target in ("", "here") and incoming.groups and not incoming.quote:
         return incoming.groups
     raise Problem(
         _("Give an id such as `telegram:123`, reply to the person, or send it alone in a group.")

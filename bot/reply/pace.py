@@ -12,6 +12,11 @@ from bot.store.connection import Script, Store
 _SCRIPT = Script(Path(__file__).with_suffix(".lua"))
 
 
+def _lane(place: Place) -> str:
+    """Replies to an interaction have limits of their own, apart from their chat's."""
+    return place.token[-16:] or place.chat
+
+
 class Pacer:
     def __init__(self, store: Store, adapter: Adapter) -> None:
         self._store, self._platform, self._pace = store, adapter.name, adapter.pace
@@ -29,7 +34,7 @@ class Pacer:
 
     async def hold(self, place: Place, seconds: float) -> None:
         """The platform has said to wait, so every turn in that chat does."""
-        key = f"errand:hold:{self._platform}:{place.chat}"
+        key = f"errand:hold:{self._platform}:{_lane(place)}"
         await self._store.call("SET", key, 1, "PX", int(seconds * 1000) + 1)
 
     async def _ask(self, place: Place, *, is_draft: bool, is_final: bool) -> tuple[bool, float]:
@@ -41,8 +46,8 @@ class Pacer:
             _SCRIPT,
             "ask",
             self._platform,
-            place.chat,
-            f"{place.chat}:drafts" if is_draft else place.chat,
+            _lane(place),
+            f"{_lane(place)}:drafts" if is_draft else _lane(place),
             1000 / pace.per_second,
             msgspec.json.encode(windows),
             int(is_final),

@@ -3,7 +3,7 @@ import re
 
 from tests.fakes import discord
 from tests.fakes.model import error, usage, words
-from tests.fakes.telegram import GROUP
+from tests.fakes.telegram import GROUP, ME
 from tests.fakes.world import API_KEY, until
 
 CLOSED = {"ERRAND_ALLOWED": None, "ERRAND_ADMINS": "telegram:1, Discord：1"}
@@ -55,6 +55,8 @@ async def test_a_group_grant_holds_only_there_and_deny_beats_it(world):
     theirs = world.telegram.message(3, "spam", GROUP)
     assert "telegram:3" in (await world.ask("/deny", chat=GROUP, reply_to_message=theirs)).text
     assert "private" in (await world.ask("/ask hi", 3, chat=GROUP)).text
+    mine = world.telegram.message(ME["id"], "An answer", GROUP)
+    assert "Give an id" in (await world.ask("/deny", chat=GROUP, reply_to_message=mine)).text
     assert "cannot be denied" in (await world.ask("/deny 1")).text
 
 

@@ -22,6 +22,7 @@ async def test_previews_leave_part_of_a_chats_allowance_to_final_answers_on_any_
     assert [bool(delay) for delay in delays] == [False, False, False, True]
     await one.wait_for_final(GROUP)
     await other.wait_for_final(GROUP)
+    assert not await one.delay_for_preview(Place("a", "1", token="t"), is_draft=False)
     assert not await one.delay_for_preview(OTHER, is_draft=False)
 
 
