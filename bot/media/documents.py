@@ -2,6 +2,7 @@
 
 import io
 import mimetypes
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
@@ -35,7 +36,7 @@ def extract(name: str, content: bytes, max_bytes: int) -> tuple[str, bool]:
     elif ending == ".docx":
         pieces = _docx_blocks(content)
     else:
-        pieces = _plain(content)
+        pieces = _plain(content[: 8 * max_bytes])  # More than any encoding needs to fill the limit.
     kept, room = [], max_bytes
     try:
         for piece in pieces:
@@ -53,11 +54,12 @@ def extract(name: str, content: bytes, max_bytes: int) -> tuple[str, bool]:
 
 
 def _plain(content: bytes) -> Iterator[str]:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    if (decoded := from_bytes(content).best()) is None:
+    content = re.sub(rb"\x1b\[[\d;]*m", b"", content)  # A log's colours would make it look binary.
+    if (encoding := chardet.detect(content, max_bytes=len(content) + 1)["encoding"]) is None:
         raise Unreadable(_(_UNKNOWN))
-    yield from str(decoded).splitlines()
+    yield from content.decode(encoding, "replace").splitlines()
 
 
 def _pdf_pages(content: bytes) -> Iterator[str]:

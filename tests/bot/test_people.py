@@ -181,6 +181,7 @@ async def test_documents_are_read(world, platform):
     for name, content, expected in [
         ("a.csv", table.encode("gbk"), "北京,零下三度\\n上海"),
         ("b.txt", "Grüße".encode("utf-16"), "Grüße"),
+        ("b.log", "\x1b[32mx=[1]✅→§\x1b[0m".encode(), "x=[1]✅→§"),
         ("c.PDF", documents.pdf("One", "Two"), "One\\nTwo"),
         ("d.docx", documents.docx("Intro", "a", "b"), "Intro\\na | b"),
     ]:
