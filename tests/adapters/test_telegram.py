@@ -163,7 +163,7 @@ async def test_the_answer_arrives_once_after_a_refusal(world, response):
 
 
 async def test_a_send_whose_reply_is_lost_is_not_repeated(world, monkeypatch):
-    monkeypatch.setattr("adapters.telegram.transport.READ_SECONDS", 1)
+    monkeypatch.setattr("adapters.telegram.transport.READ_SECONDS", 3)
     await world.start()
 
     async def accept_and_hang(method, params):

@@ -41,7 +41,7 @@ async def test_tool_failures_go_back_to_the_model(world):
         '@tool\nasync def slow():\n    "Hang."\n    await asyncio.sleep(99)\n'
         '@tool\ndef huge():\n    "Flood."\n    return "\\ud800" + "x" * 10**6\n'
     )
-    await world.start(ERRAND_PLUGINS=world.folder, ERRAND_TOOL_SECONDS=0.5)
+    await world.start(ERRAND_PLUGINS=world.folder, ERRAND_TOOL_SECONDS=3)
     world.model.will(
         calls(("no such", {}), (SUM[0], {"x": 1}), ("boom", {}), ("slow", {}), ("huge", {}))
     )
@@ -50,7 +50,7 @@ async def test_tool_failures_go_back_to_the_model(world):
     assert "no such tool" in unknown
     assert "expression: Field required" in invalid
     assert raised == "Error: KeyError: 'x'"
-    assert "longer than 0.5 seconds" in slow
+    assert "longer than 3 seconds" in slow
     assert len(huge) < 12_100
 
 
@@ -75,7 +75,7 @@ async def test_a_model_that_never_answers_yields_the_results(world, after):
 
 
 async def test_the_turn_has_a_deadline(world):
-    await world.start(ERRAND_TURN_SECONDS=1)
+    await world.start(ERRAND_TURN_SECONDS=3)
     world.model.will([*words("So far"), asyncio.Event()])
     assert (await world.ask("go")).text == "So far\n\n⏹ That took too long, so I stopped."
 

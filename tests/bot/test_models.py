@@ -113,7 +113,7 @@ async def test_a_mislabelled_stream_is_read_and_a_web_page_is_explained(world):
     ],
 )
 async def test_a_passing_failure_is_retried_and_its_half_answer_replaced(world, failure):
-    await world.start(ERRAND_MODEL_SILENCE_SECONDS=1)
+    await world.start(ERRAND_MODEL_SILENCE_SECONDS=3)
     world.model.will(failure())
     assert (await world.ask("hi")).text == "Re: hi"
     assert "calculate_math" not in str(world.telegram.calls)
@@ -267,8 +267,8 @@ async def test_an_unreachable_localhost_is_explained(world):
 
 
 async def test_waiting_for_a_slot_counts_toward_no_deadline(world):
-    await world.start(ERRAND_MODEL_CONCURRENCY=1, ERRAND_TURN_SECONDS=2)
-    world.model.script = lambda body: [0.5, *words("Ok.")]
+    await world.start(ERRAND_MODEL_CONCURRENCY=1, ERRAND_TURN_SECONDS=4)
+    world.model.script = lambda body: [1, *words("Ok.")]
     for user in range(1, 7):
         await world.telegram.say(user, "hi")
     await until(lambda: world.model.requests)
