@@ -5,6 +5,7 @@ from bot.messages import Place
 from bot.reply.pace import Pacer
 
 GROUP, OTHER = Place("a", "1"), Place("a", "2")
+AMPLE = 1e9  # An overall pace that no test can use up.
 
 
 @dataclass
@@ -14,7 +15,7 @@ class Platform:
 
 
 async def test_previews_leave_part_of_a_chats_allowance_to_final_answers_on_any_replica(store):
-    platform = Platform(Pace(10_000, shared=((5, 3600),)))
+    platform = Platform(Pace(AMPLE, shared=((5, 3600),)))
     one, other = Pacer(store, platform), Pacer(store, platform)
     delays = [
         await pacer.delay_for_preview(GROUP, is_draft=False) for pacer in (one, other, one, other)
@@ -34,7 +35,7 @@ async def test_previews_give_way_when_the_overall_pace_is_used_up(store):
 
 
 async def test_a_chat_that_was_told_to_wait_does(store):
-    pacer = Pacer(store, Platform(Pace(10_000)))
+    pacer = Pacer(store, Platform(Pace(AMPLE)))
     await pacer.hold(GROUP, 3600)
     assert await pacer.delay_for_preview(GROUP, is_draft=False)
     assert not await pacer.delay_for_preview(OTHER, is_draft=False)
