@@ -82,9 +82,8 @@ async def _resume(request: Request, code: str, *, is_approved: bool) -> Answer:
             call.started = tool.side_effects
     work.approved_round = len(work.turn.steps)
     request.reply.take_over(request.incoming.pressed)
-    await request.ticket.save(
+    await request.reply.record(
         msgspec.structs.replace(request.change, approval=""),
         work=msgspec.json.encode(work).decode(),
-        sent=msgspec.json.encode(request.reply.sent).decode(),
     )
     return await conversation.carry_on(work)

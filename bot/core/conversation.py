@@ -67,7 +67,7 @@ class Conversation:
         budget.check(self._request)
         try:
             async with self._request.interruptible():
-                room = (self._model.max_bytes - self._prompt([]).fixed_size) * 3 // 5
+                room = self._room() * 3 // 5
                 turn, notices = await question.compose(self._request, typed, max(room, 500))
         except TimeoutError:
             turn, notices = Turn(self._request.incoming.event, typed or "…", typed=typed), []
@@ -196,11 +196,14 @@ class Conversation:
             turn=msgspec.json.encode(turn).decode(), replaces=replaces and opening_of(replaces)
         )
         request.change.bill = request.bill(self._asker.tokens)
-        room = self._model.max_bytes - self._prompt([]).fixed_size
-        request.afterwards = partial(summary.consider, request, self._model, turn, room)
+        request.afterwards = partial(summary.consider, request, self._model, turn, self._room())
         text = "\n\n".join(filter(None, paragraphs))
         footer = [_source_list(work.sources, text), *dict.fromkeys(work.notices)]
         return Answer("\n\n".join(filter(None, [text, *footer])), files=tuple(work.files))
+
+    def _room(self) -> int:
+        """How many bytes of a prompt are left for the conversation."""
+        return self._model.max_bytes - self._prompt([]).fixed_size
 
     def _prompt(
         self, turns: list[Turn], may_call: bool = True, pictures: dict[str, str] | None = None

@@ -76,10 +76,7 @@ async def _answer(request: Request) -> Answer:
         answer = msgspec.structs.replace(answer, text=f"{answer.text}\n\n{note}")
     await request.preview.end()
     # A pressed button's message may have become the reply's, and a resumed turn must know.
-    sent = msgspec.json.encode(request.reply.sent).decode()
-    await request.ticket.save(
-        request.change, answer=msgspec.json.encode(answer).decode(), sent=sent
-    )
+    await request.reply.record(request.change, answer=msgspec.json.encode(answer).decode())
     return answer
 
 
@@ -98,8 +95,7 @@ async def _open_thread(request: Request) -> None:
         except PlatformError as error:
             raise Unreachable from error
         reply.sent.messages.clear()
-        await reply.record()
-        await ticket.save(thread=msgspec.json.encode(place).decode())
+        await reply.record(thread=msgspec.json.encode(place).decode())
     reply.place = msgspec.json.decode(ticket.progress["thread"], type=Place)
 
 

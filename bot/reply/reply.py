@@ -23,7 +23,7 @@ from bot.i18n import _
 from bot.logs import redact
 from bot.messages import Answer, File, Part, Place
 from bot.reply.pace import Pacer
-from bot.store.ticket import Ticket
+from bot.store.ticket import Change, Ticket
 
 FILE_FROM_CHARS = 20_000  # A longer answer also comes as a file.
 MAX_MESSAGES = 30  # Past these, the rest of an answer is in the file alone.
@@ -91,9 +91,10 @@ class Reply:
         if self.sent.doubtful:
             await self._insist(self._admit_doubt)
 
-    async def record(self) -> None:
+    async def record(self, change: Change | None = None, **progress: str) -> None:
+        """Save what has been sent, in one write with whatever else is given."""
         if self.ticket:
-            await self.ticket.save(sent=msgspec.json.encode(self.sent).decode())
+            await self.ticket.save(change, sent=msgspec.json.encode(self.sent).decode(), **progress)
 
     async def attempt(self, write: Callable[[], Awaitable[_Value]]) -> _Value:
         """One try at a write that the pacer has let through."""
