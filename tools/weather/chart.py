@@ -145,8 +145,8 @@ class _Pen:
 
 @cache
 def _font(size: int) -> FreeTypeFont:
-    """Noto Sans CJK, which has Latin, Cyrillic, Chinese, Japanese and Korean."""
+    """It has Latin, Cyrillic, Japanese and Korean too, and draws Han in Chinese forms."""
     from PIL import ImageFont
 
-    path = files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf"
+    path = files("tools.weather") / "font" / "NotoSansCJKsc-Regular.otf"
     return ImageFont.truetype(str(path), size * SMOOTHING)
