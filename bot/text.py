@@ -15,6 +15,15 @@ _COMMAND = re.compile(
     r"\s*[/／]([A-Za-z_Ａ-Ｚａ-ｚ0-9]{1,32})(?:@([A-Za-z0-9_]+))?(?=\s|$|[^\x00-\x7f])(.*)",
     re.DOTALL,
 )
+# Japanese and Korean come first, as they use Chinese characters too.
+_SCRIPTS = {
+    "ja": "[ぁ-ヿ]",
+    "ko": "[가-힣]",
+    "zh": "[一-鿿]",
+    "ru": "[А-я]",
+    "ar": "[ء-ي]",
+    "th": "[ก-๛]",
+}
 
 
 def parse_command(text: str) -> tuple[str, str]:
@@ -77,3 +86,8 @@ def well_formed(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def script_language(text: str) -> str:
+    """The likeliest language for the text's script. Latin has none."""
+    return next((code for code, script in _SCRIPTS.items() if re.search(script, text)), "")

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 
 from bot import Result, Source, ToolContext, ToolError, tool
 from bot.i18n import N_, _
-from bot.text import escape, fold, link
+from bot.text import escape, fold, link, script_language
 from tools.search.failover import search
 from tools.search.providers import Found, Query
 
@@ -69,8 +69,8 @@ async def web_search(
 def _language(wish: str, query: str) -> str:
     if code := re.fullmatch(r"([a-z]{2})([-_]\w+)?", fold(wish)):
         return code[1]
-    scripts = {"ja": "[ぁ-ヿ]", "ko": "[가-힣]", "zh": "[一-鿿]"}
-    return next((code for code, script in scripts.items() if re.search(script, query)), "")
+    # Many languages share the other scripts, and a wrong one would filter their pages out.
+    return guess if (guess := script_language(query)) in ("ja", "ko", "zh") else ""
 
 
 def _result(found: Found) -> Result:

@@ -8,22 +8,13 @@ import msgspec
 
 from bot import ToolContext, ToolError
 from bot.i18n import _
-from bot.text import fold
+from bot.text import fold, script_language
 from tools.weather import api
 
 CACHE_SECONDS = 30 * 86400
 MAX_NAME_CHARS = 200
 MAX_OTHERS = 3
 
-# The service searches only the names in the language that it is given.
-_SCRIPTS = {
-    "ja": "[ぁ-ヿ]",
-    "ko": "[가-힣]",
-    "zh": "[一-鿿]",
-    "ru": "[а-я]",
-    "ar": "[ء-ي]",
-    "th": "[ก-๛]",
-}
 _COUNTRY_NAMES = {"usa": "us", "america": "us", "uk": "gb", "britain": "gb", "uae": "ae"}
 _COORDINATES = re.compile(r"([-+]?\d{1,2}(?:\.\d+)?) ?[, ] ?([-+]?\d{1,3}(?:\.\d+)?)")
 
@@ -85,7 +76,8 @@ async def find_places(context: ToolContext, location: str) -> list[Place]:
 
 
 async def _candidates(context: ToolContext, name: str, regions: list[str]) -> list[Place]:
-    language = next((code for code, script in _SCRIPTS.items() if re.search(script, name)), "en")
+    # The service searches only the names in the language that it is given.
+    language = script_language(name) or "en"
     # A Chinese city may be listed only with its 市, while villages have the bare name.
     names = (
         [name.removesuffix("市"), name.removesuffix("市") + "市"] if language == "zh" else [name]
