@@ -6,9 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 import discord
-from discord.gateway import DiscordWebSocket
-from discord.http import Route
-from yarl import URL
 
 from adapters.discord import commands, rest
 from adapters.discord.buffer import Buffer
@@ -40,10 +37,7 @@ class Discord(Adapter):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         settings = host.settings
-        # discord.py has no other way to name a proxy for its REST API or its gateway.
-        Route.BASE = settings.discord_api_url
-        DiscordWebSocket.DEFAULT_GATEWAY = URL(settings.discord_gateway_url)
-        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+        rest.point_at(settings.discord_api_url, settings.discord_gateway_url)
         rate = MESSAGES_PER_SECOND if settings.telegram_messages_per_second else 0
         self.pace = Pace(rate, private=((5, 5),), shared=((5, 5),), preview_seconds=1.2)
         self._client: discord.Client | None = None
@@ -110,15 +104,15 @@ class Discord(Adapter):
 
     async def edit(self, place: Place, message: str, part: Part) -> None:
         await rest.request(
-            self._rest.http, await self._message("PATCH", place, message), rest.payload(part)
+            self._rest, await self._message("PATCH", place, message), rest.payload(part)
         )
 
     async def delete(self, place: Place, message: str) -> None:
-        await rest.request(self._rest.http, await self._message("DELETE", place, message))
+        await rest.request(self._rest, await self._message("DELETE", place, message))
 
     async def typing(self, place: Place) -> None:
         if not place.token:
-            await rest.request(self._rest.http, await self._channel("POST", place, "/typing"))
+            await rest.request(self._rest, await self._channel("POST", place, "/typing"))
 
     async def open_thread(self, incoming: Incoming, title: str) -> Place:
         place = incoming.place
@@ -130,7 +124,7 @@ class Discord(Adapter):
             "POST", place, "/messages/{message}/threads", message=incoming.message_id
         )
         with suppress(rest.ThreadExists):
-            await rest.request(self._rest.http, route, {"name": title or "Errand"})
+            await rest.request(self._rest, route, {"name": title or "Errand"})
         return Place(self.name, incoming.message_id)
 
     async def diagnose(self) -> list[str]:
@@ -143,12 +137,11 @@ class Discord(Adapter):
     async def _post(
         self, place: Place, body: dict[str, Any], key: str = "", file: File | None = None
     ) -> str:
-        http = self._rest.http
         if place.token:
             flags = body["flags"] | (rest.EPHEMERAL if place.ephemeral else 0)
             with suppress(rest.TokenExpired):
                 sent = await rest.request(
-                    http, self._webhook("POST", place), body | {"flags": flags}, file
+                    self._rest, self._webhook("POST", place), body | {"flags": flags}, file
                 )
                 return f"followup:{sent['id']}"
         if place.ephemeral:  # It must never become a public message.
@@ -159,16 +152,16 @@ class Discord(Adapter):
             body |= {"nonce": hashlib.sha256(key.encode()).hexdigest()[:25], "enforce_nonce": True}
         route = await self._channel("POST", place, "/messages")
         try:
-            return str((await rest.request(http, route, body, file))["id"])
+            return str((await rest.request(self._rest, route, body, file))["id"])
         except Uncertain as error:
             raise Unreachable(str(error)) if key else error from None
         except Refused:
             if not body.pop("message_reference", None):
                 raise
             # Replying takes a permission that a plain message does not.
-            return str((await rest.request(http, route, body, file))["id"])
+            return str((await rest.request(self._rest, route, body, file))["id"])
 
-    async def _message(self, method: str, place: Place, message: str) -> Route:
+    async def _message(self, method: str, place: Place, message: str) -> rest.Target:
         if message.isdecimal():
             return await self._channel(method, place, "/messages/{message}", message=message)
         own = ORIGINAL if message == ORIGINAL else "{message}"
@@ -176,18 +169,20 @@ class Discord(Adapter):
             method, place, f"/messages/{own}", message=message.removeprefix("followup:")
         )
 
-    def _webhook(self, method: str, place: Place, path: str = "", **values: str) -> Route:
+    def _webhook(self, method: str, place: Place, path: str = "", **values: str) -> rest.Target:
         path = "/webhooks/{webhook_id}/{webhook_token}" + path
-        return Route(
-            method, path, webhook_id=self._application, webhook_token=place.token, **values
+        return rest.Target(
+            method, path, {"webhook_id": self._application, "webhook_token": place.token, **values}
         )
 
-    async def _channel(self, method: str, place: Place, path: str, **values: str) -> Route:
+    async def _channel(self, method: str, place: Place, path: str, **values: str) -> rest.Target:
         channel = int(place.chat)
         if place.by_user:
             async with rest.as_platform_errors():
                 channel = (await self._rest.create_dm(discord.Object(channel))).id
-        return Route(method, "/channels/{channel_id}" + path, channel_id=channel, **values)
+        return rest.Target(
+            method, "/channels/{channel_id}" + path, {"channel_id": channel, **values}
+        )
 
     async def _log_in(self, client: discord.Client) -> None:
         try:
@@ -199,8 +194,7 @@ class Discord(Adapter):
             ) from None
 
     async def _sync_commands(self) -> None:
-        async with rest.as_platform_errors():
-            await commands.sync(self.host, self._rest, self._application)
+        await commands.sync(self.host, self._rest, self._application)
 
     @property
     def _application(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 import discord
 
+from adapters.discord import rest
 from bot.adapter import Host, MenuEntry
 from bot.i18n import LANGUAGES, N_, translate
 
@@ -23,13 +24,13 @@ _ASK_OPTIONS = (
 
 async def sync(host: Host, client: discord.Client, application: int) -> None:
     """Only when something has changed, as Discord limits how often commands may be written."""
-    wanted = payloads(host.menu.values())
+    wanted, path = payloads(host.menu.values()), f"/applications/{application}/commands"
     digest = hashlib.sha256(json.dumps([application, wanted]).encode()).hexdigest()
     if await host.store.call("GET", "errand:discord-commands") == digest:
-        present = await client.http.get_global_commands(application)
+        present = await rest.request(client, rest.Target("GET", path, {}))
         if {command["name"] for command in present} >= {command["name"] for command in wanted}:
             return
-    await client.http.bulk_upsert_global_commands(application, wanted)
+    await rest.request(client, rest.Target("PUT", path, {}), wanted)
     await host.store.call("SET", "errand:discord-commands", digest)
 
 

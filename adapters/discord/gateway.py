@@ -9,7 +9,7 @@ import aiohttp
 import discord
 from msgspec.structs import replace
 
-from adapters.discord import events
+from adapters.discord import events, rest
 from adapters.discord.buffer import Buffer
 from bot.adapter import Host
 from bot.messages import Incoming
@@ -42,7 +42,8 @@ class Gateway(discord.Client):
 
     async def wait_for_allowance(self) -> None:
         """Spread what is left of today's IDENTIFY allowance over what is left of the day."""
-        _shards, _url, limit = await self.http.get_bot_gateway()
+        found = await rest.request(self, rest.Target("GET", "/gateway/bot", {}))
+        limit = found["session_start_limit"]
         if limit["remaining"] < SLOW_DOWN_BELOW:
             seconds = limit["reset_after"] / 1000 / max(limit["remaining"] - SPARE_IDENTIFIES, 1)
             log.warning(

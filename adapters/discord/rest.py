@@ -1,15 +1,21 @@
-"""Writes to Discord through discord.py's HTTP client, which keeps to the rate limits."""
+"""Calls Discord through discord.py's HTTP client, which keeps to the rate limits.
+
+Its documented methods need the objects of a gateway session, which only one replica has.
+No other module uses the library's undocumented names.
+"""
 
 import asyncio
 import io
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 import discord
 import msgspec
-from discord.http import HTTPClient, Route
+from discord.gateway import DiscordWebSocket
+from discord.http import Route
+from yarl import URL
 
 from bot.adapter import MessageGone, RateLimited, Refused, Uncertain, Unreachable
 from bot.i18n import N_, _
@@ -40,6 +46,20 @@ class TokenExpired(MessageGone):
 
 class ThreadExists(Refused):
     pass
+
+
+class Target(NamedTuple):
+    """Ids stay apart from the path, since rate limits go by its pattern."""
+
+    method: str
+    path: str
+    values: dict[str, Any]
+
+
+def point_at(api_url: str, gateway_url: str) -> None:
+    """discord.py has no other way to name a proxy for its REST API or its gateway."""
+    Route.BASE, DiscordWebSocket.DEFAULT_GATEWAY = api_url, URL(gateway_url)
+    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
 
 
 @asynccontextmanager
@@ -99,7 +119,7 @@ def payload(part: Part) -> dict[str, Any]:
 
 
 async def request(
-    http: HTTPClient, route: Route, body: dict[str, Any] | None = None, file: File | None = None
+    client: discord.Client, target: Target, body: Any = None, file: File | None = None
 ) -> Any:
     options: dict[str, Any] = {"json": body} if body else {}
     if file:
@@ -111,4 +131,6 @@ async def request(
         ]
         options = {"files": [upload], "form": form}
     async with as_platform_errors():
-        return await http.request(route, **options)
+        return await client.http.request(
+            Route(target.method, target.path, **target.values), **options
+        )

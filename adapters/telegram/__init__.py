@@ -1,8 +1,5 @@
 """Telegram, through python-telegram-bot."""
 
-import adapters.telegram.lean  # noqa: F401 - it must come first
-
-# isort: split
 import warnings
 import zlib
 from collections.abc import Awaitable, Callable

@@ -2,8 +2,7 @@
 
 import re
 
-from telegramify_markdown import convert
-from telegramify_markdown.config import RenderConfig
+from telegramify_markdown import RenderConfig, convert
 
 from bot.messages import Entity, Part
 from bot.reply.markdown import tidy
