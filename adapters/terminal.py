@@ -18,7 +18,7 @@ from rich.text import Text
 from bot.adapter import Adapter, Host, Pace
 from bot.messages import File, Incoming, Part, Place, conversation_id
 from bot.reply.entities import to_entities
-from bot.text import fold, well_formed
+from bot.support.text import fold, well_formed
 
 FAREWELLS = ("exit", "quit", "退出", "再见")
 ACCOUNT = "terminal:local"

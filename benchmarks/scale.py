@@ -11,7 +11,7 @@ from benchmarks.stage import staged
 from bot.messages import Incoming, conversation_id, private_place
 from bot.store.connection import Store
 from bot.store.reminders import Reminder, Reminders
-from bot.store.turns import Step, Turn
+from bot.turns import Step, Turn
 from tests.fakes import discord, documents, telegram
 from tests.fakes.model import words
 

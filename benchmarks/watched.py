@@ -20,8 +20,8 @@ async def watch():
 
 async def main():
     from bot import service
-    from bot.logs import configure_logging
-    from bot.settings import read_settings
+    from bot.support.logs import configure_logging
+    from bot.support.settings import read_settings
 
     configure_logging("info")
     await asyncio.gather(service.run(read_settings(os.environ)), watch())

@@ -7,13 +7,14 @@ from typing import ClassVar, Protocol
 
 import aiohttp
 
-from bot.i18n import _
 from bot.messages import Attachment, File, Incoming, Part, Place
-from bot.settings import Settings
 from bot.store.connection import Store
+from bot.support.background import Mishap
+from bot.support.i18n import _
+from bot.support.settings import Settings
 
 
-class PlatformError(Exception):
+class PlatformError(Mishap):
     """An adapter turns its library's failures into the kinds below."""
 
 

@@ -14,17 +14,13 @@ from typing import TypeVar
 import aiohttp
 
 from bot.adapter import Adapter, MenuEntry, Refused
-from bot.background import Background, cancel_all
 from bot.commands import menu
 from bot.core import intake
-from bot.i18n import _, language
 from bot.messages import Answer, Incoming, Place, private_place
 from bot.model.router import Router
 from bot.model.transcriber import Transcriber
-from bot.net import open_session
 from bot.reply.pace import Pacer
 from bot.reply.reply import Reply
-from bot.settings import Settings, SetupError
 from bot.store.access import Access
 from bot.store.cache import Cache
 from bot.store.connection import Store
@@ -33,7 +29,11 @@ from bot.store.media import Media
 from bot.store.people import throttle
 from bot.store.reminders import Reminders
 from bot.store.ticket import Ticket
-from bot.text import escape, one_line
+from bot.support.background import Background, cancel_all
+from bot.support.i18n import _, language
+from bot.support.net import open_session
+from bot.support.settings import Settings, SetupError
+from bot.support.text import escape, one_line
 from bot.toolkit.mcp import McpServer, read_servers
 from bot.toolkit.toolbox import Toolbox
 

@@ -7,14 +7,14 @@ import signal
 from contextlib import suppress
 from functools import partial
 
-from bot import operations
 from bot.adapter import Adapter
 from bot.app import App, configured_platforms, open_app
-from bot.background import cancel_all, keep_trying
 from bot.core.worker import Worker
 from bot.reminders.clock import fire_due
-from bot.settings import Settings, SetupError
 from bot.store.leader import Leadership
+from bot.support.background import cancel_all, keep_trying
+from bot.support.settings import Settings, SetupError
+from bot.web import monitoring
 
 CHORES_SECONDS = 3600
 
@@ -72,7 +72,7 @@ async def serve(app: App, adapters: list[Adapter], stop: asyncio.Event) -> None:
     working = [asyncio.create_task(keep_trying("The worker", job)) for job in jobs]
     working.append(asyncio.create_task(_offer_claim(app, ingresses)))
     try:
-        async with operations.serving(app, [ingress.is_alive for ingress in ingresses]):
+        async with monitoring.serving(app, [ingress.is_alive for ingress in ingresses]):
             await _until_stopped(listening[: len(ingresses)], stop)
     finally:
         await asyncio.gather(cancel_all(listening), worker.drain())

@@ -5,11 +5,11 @@ from hypothesis import HealthCheck, settings
 
 from bot import ToolContext
 from bot.messages import Incoming, Place
-from bot.net import open_session
-from bot.settings import read_settings
 from bot.store.cache import Cache
 from bot.store.connection import Store
 from bot.store.people import Person
+from bot.support.net import open_session
+from bot.support.settings import read_settings
 from tests.fakes.redis_server import RedisServer
 from tests.fakes.web import serve_routes
 from tests.fakes.world import World

@@ -9,7 +9,7 @@ import polib
 import pytest
 
 from bot.commands import COMMANDS
-from bot.settings import Settings, variable
+from bot.support.settings import Settings, variable
 
 ROOT = Path(__file__).parents[1]
 SOURCES = [

@@ -1,9 +1,9 @@
 """Lets the model keep and drop lasting facts about the user."""
 
 from bot import Result, ToolContext, ToolError, tool
-from bot.i18n import N_, _
 from bot.store import memory
-from bot.text import escape, fold
+from bot.support.i18n import N_, _
+from bot.support.text import escape, fold
 
 
 @tool(label=N_("Remember"), private_only=True)

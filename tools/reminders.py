@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 from pydantic import WithJsonSchema
 
 from bot import Result, ToolContext, ToolError, tool
-from bot.i18n import N_
 from bot.reminders import schedule
-from bot.zones import read_zone
+from bot.support.i18n import N_
+from bot.support.zones import read_zone
 
 # With "format": "date-time" in the schema, models add an offset that they have guessed.
 LocalTime = Annotated[datetime, WithJsonSchema({"type": "string"})]

@@ -13,12 +13,12 @@ from adapters.discord.events import ORIGINAL
 from adapters.discord.gateway import Gateway
 from adapters.discord.render import render
 from bot.adapter import Adapter, Host, Pace, Refused, Uncertain, Unreachable
-from bot.background import cancel_all, keep_trying
-from bot.i18n import _
 from bot.messages import File, Incoming, Part, Place
-from bot.net import Connector
-from bot.settings import SetupError
-from bot.text import shorten
+from bot.support.background import cancel_all, keep_trying
+from bot.support.i18n import _
+from bot.support.net import Connector
+from bot.support.settings import SetupError
+from bot.support.text import shorten
 
 MESSAGES_PER_SECOND = 45  # Discord allows 50 requests.
 _PERMISSIONS = discord.Permissions(

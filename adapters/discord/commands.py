@@ -9,7 +9,7 @@ import discord
 
 from adapters.discord import rest
 from bot.adapter import Host, MenuEntry
-from bot.i18n import LANGUAGES, N_, translate
+from bot.support.i18n import LANGUAGES, N_, translate
 
 MESSAGE_MENU = N_("Ask Errand")
 _STRING, _BOOLEAN, _ATTACHMENT = 3, 5, 11

@@ -13,8 +13,8 @@ from adapters.discord import events, rest
 from adapters.discord.buffer import Buffer
 from bot.adapter import Host
 from bot.messages import Incoming
-from bot.net import Connector
-from bot.text import fold
+from bot.support.net import Connector
+from bot.support.text import fold
 
 DEFER_SECONDS = 3
 MAX_MISSED = 200  # In one DM.

@@ -18,8 +18,8 @@ from discord.http import Route
 from yarl import URL
 
 from bot.adapter import MessageGone, RateLimited, Refused, Uncertain, Unreachable
-from bot.i18n import N_, _
 from bot.messages import File, Part
+from bot.support.i18n import N_, _
 
 CALL_SECONDS = 45
 SUPPRESS_EMBEDS, EPHEMERAL = 4, 64

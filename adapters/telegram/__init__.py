@@ -16,7 +16,7 @@ from adapters.telegram.render import render
 from adapters.telegram.transport import SessionRequest, as_platform_errors
 from bot.adapter import Adapter, Host, Pace, Unreachable
 from bot.messages import Attachment, File, Part, Place
-from bot.settings import SetupError
+from bot.support.settings import SetupError
 
 PREVIEW_SECONDS = 5  # The final answer waits for a preview in flight.
 

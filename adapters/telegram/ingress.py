@@ -14,8 +14,8 @@ from adapters.telegram import webhook
 from adapters.telegram.transport import as_platform_errors
 from adapters.telegram.updates import KINDS, UpdateReader
 from bot.adapter import Host
-from bot.i18n import LANGUAGES, translate
-from bot.settings import SetupError
+from bot.support.i18n import LANGUAGES, translate
+from bot.support.settings import SetupError
 
 POLL_SECONDS = 10
 BREATH_SECONDS = 0.004  # The turns that a poll brought get started before the next poll is made.

@@ -11,7 +11,7 @@ from telegram import error as errors
 from telegram.request import BaseRequest, RequestData
 
 from bot.adapter import MessageGone, RateLimited, Refused, Uncertain, Unreachable
-from bot.logs import redact
+from bot.support.logs import redact
 
 READ_SECONDS = 20
 _JSON = {"Content-Type": "application/json"}

@@ -15,7 +15,7 @@ from adapters.telegram import content
 from bot.adapter import Host
 from bot.messages import Incoming, Place, conversation_id
 from bot.reply.split import utf16_length
-from bot.text import addressee, parse_command
+from bot.support.text import addressee, parse_command
 
 KINDS = ("message", "edited_message", "callback_query", "stopped_message_generation")
 CUT_SHORT_UNITS = 3500  # Clients cut a paste at a line end, somewhere below 4,096.

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from bot.settings import Settings, SetupError
+from bot.support.settings import Settings, SetupError
 
 STORE_SECONDS = 10
 

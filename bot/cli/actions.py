@@ -16,13 +16,13 @@ from typing import Any
 from bot import service
 from bot.app import App, configured_platforms, open_app, open_store
 from bot.core.turn import serve
-from bot.i18n import language
-from bot.logs import configure_logging, redact
 from bot.messages import Incoming, private_place
-from bot.settings import Settings, SetupError, load_env_file, misspellings, read_settings
 from bot.store.access import Access
 from bot.store.ticket import Ticket
-from bot.text import fold, one_line
+from bot.support.i18n import language
+from bot.support.logs import configure_logging, redact
+from bot.support.settings import Settings, SetupError, load_env_file, misspellings, read_settings
+from bot.support.text import fold, one_line
 from bot.toolkit.context import ToolContext
 from bot.toolkit.tool import Tool, ToolError
 

@@ -9,14 +9,14 @@ from redis.exceptions import ResponseError
 from bot.adapter import PlatformError
 from bot.app import App, configured_platforms, open_app
 from bot.cli.actions import MCP_PATIENCE_SECONDS, local_context
-from bot.logs import redact
 from bot.model.errors import Failure, ModelError
 from bot.model.model import Asker, Model
 from bot.model.prompt import Prompt
-from bot.settings import Settings, SetupError, misspellings
-from bot.store.turns import Turn
-from bot.text import one_line
+from bot.support.logs import redact
+from bot.support.settings import Settings, SetupError, misspellings
+from bot.support.text import one_line
 from bot.toolkit.tool import ToolError, build_tool, tool
+from bot.turns import Turn
 
 _TRIALS = {
     "calculate_math": ({"expression": "2 + 3 * 4"}, "Reinstall Errand."),

@@ -10,13 +10,13 @@ from prompt_toolkit.completion import WordCompleter
 
 from bot.app import App, open_app
 from bot.cli.doctor import try_model, try_platform
-from bot.logs import redact
 from bot.model.config import configure
 from bot.model.errors import Failure, ModelError
 from bot.model.server import as_model_errors, open_client
-from bot.net import open_session
-from bot.settings import ENV_FILE, Settings, SetupError, read_settings
-from bot.text import fold
+from bot.support.logs import redact
+from bot.support.net import open_session
+from bot.support.settings import ENV_FILE, Settings, SetupError, read_settings
+from bot.support.text import fold
 
 MODELS_SHOWN = 30
 

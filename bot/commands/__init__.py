@@ -6,10 +6,10 @@ from bot.adapter import MenuEntry
 from bot.commands import admin, chat, data, direct, guide, linking, preferences, remembered
 from bot.commands.registry import COMMANDS
 from bot.core.request import Problem, Request
-from bot.i18n import LANGUAGES, _
 from bot.messages import Answer
-from bot.text import parse_command
-from bot.units import UNITS
+from bot.support.i18n import LANGUAGES, _
+from bot.support.text import parse_command
+from bot.support.units import UNITS
 
 __all__ = ["COMMANDS", "dispatch", "menu"]
 

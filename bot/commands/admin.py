@@ -4,12 +4,12 @@ import re
 
 from bot.commands.registry import command
 from bot.core.request import Problem, Request
-from bot.i18n import N_, _
 from bot.messages import Answer
-from bot.settings import ACCOUNT
 from bot.store import usage
 from bot.store.people import throttle
-from bot.text import fold
+from bot.support.i18n import N_, _
+from bot.support.settings import ACCOUNT
+from bot.support.text import fold
 
 CLAIM_TRIES_PER_HOUR = 10
 

@@ -7,9 +7,9 @@ from bot.commands.registry import command
 from bot.core import budget
 from bot.core.conversation import Conversation, Work
 from bot.core.request import Problem, Request
-from bot.i18n import N_, _
 from bot.messages import EPHEMERAL, Answer
-from bot.text import fold
+from bot.support.i18n import N_, _
+from bot.support.text import fold
 
 
 @command("ask", N_("Ask a question"), N_("question"), required=True)

@@ -11,12 +11,12 @@ from bot.adapter import PlatformError
 from bot.commands.linking import unlink
 from bot.commands.registry import command
 from bot.core.request import Request
-from bot.i18n import N_, _
 from bot.messages import Answer, File
 from bot.store import history, links
 from bot.store.people import throttle
-from bot.store.turns import decode_turn
+from bot.support.i18n import N_, _
 from bot.toolkit.toolbox import MAX_FILE_BYTES
+from bot.turns import decode_turn
 
 EXPORTS_PER_HOUR = 10
 

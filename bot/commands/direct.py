@@ -4,9 +4,9 @@ import re
 
 from bot.commands.registry import command
 from bot.core.request import Problem, Request
-from bot.i18n import N_, _
 from bot.messages import Answer
-from bot.text import escape, one_line
+from bot.support.i18n import N_, _
+from bot.support.text import escape, one_line
 from bot.toolkit.tool import ToolError
 from bot.toolkit.toolbox import status_line
 

@@ -3,7 +3,7 @@
 from bot.commands.admin import claim
 from bot.commands.registry import command
 from bot.core.request import Request
-from bot.i18n import N_, _
+from bot.support.i18n import N_, _
 
 
 @command("start", N_("Say hello"), personal=True, takes_claim=True)

@@ -2,11 +2,11 @@
 
 from bot.commands.registry import command
 from bot.core.request import Problem, Request
-from bot.i18n import N_, _
 from bot.messages import Answer, conversation_id, private_place
 from bot.store import links, usage
 from bot.store.people import throttle
-from bot.text import escape, one_line
+from bot.support.i18n import N_, _
+from bot.support.text import escape, one_line
 
 LINK_TRIES_PER_HOUR = 10
 

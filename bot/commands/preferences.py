@@ -6,11 +6,11 @@ from bot.commands.registry import command
 from bot.commands.remembered import remind
 from bot.core import budget
 from bot.core.request import Request
-from bot.i18n import LANGUAGES, N_, _, language, language_name, match_language
 from bot.messages import Answer, Button
-from bot.text import escape, fold
-from bot.units import UNITS, read_unit
-from bot.zones import read_zone, zone_label
+from bot.support.i18n import LANGUAGES, N_, _, language, language_name, match_language
+from bot.support.text import escape, fold
+from bot.support.units import UNITS, read_unit
+from bot.support.zones import read_zone, zone_label
 
 MAX_PERSONA_CHARS = 4_000
 MAX_PERSONAS = 100

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from bot.commands.registry import command
 from bot.core.conversation import Conversation
 from bot.core.request import Problem, Request
-from bot.i18n import N_, _
 from bot.messages import Answer, Button
 from bot.reminders import phrases
 from bot.reminders.schedule import NeedsZone, describe, known_zone, set_reminder
 from bot.store import memory
-from bot.text import escape, fold, one_line
+from bot.support.i18n import N_, _
+from bot.support.text import escape, fold, one_line
 from bot.toolkit.tool import ToolError
 
 MAX_BUTTONS = 25  # Discord's limit. The rest are reached by number.

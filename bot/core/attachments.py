@@ -9,13 +9,13 @@ import anyio
 
 from bot.adapter import PlatformError, Refused
 from bot.core.request import Problem, Request
-from bot.i18n import _
-from bot.isolate import TooHeavy, isolated
 from bot.media import documents, pictures
 from bot.media.errors import Unreadable
 from bot.messages import Attachment
 from bot.model.errors import Failure, ModelError
-from bot.text import escape, one_line
+from bot.support.i18n import _
+from bot.support.isolate import TooHeavy, isolated
+from bot.support.text import escape, one_line
 
 MAX_ATTACHMENTS = 10
 MAX_BYTES = 20 * 2**20  # The most that Telegram lets a bot download.

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 
 from bot.core.request import Problem, Request
-from bot.i18n import _
 from bot.store import usage
-from bot.zones import zone_label
+from bot.support.i18n import _
+from bot.support.zones import zone_label
 
 
 def check(request: Request) -> None:

@@ -10,18 +10,18 @@ import msgspec
 from bot.core import budget, question, summary
 from bot.core.loop import run_loop
 from bot.core.request import Problem, Request
-from bot.i18n import _
 from bot.messages import Answer, Button, File
 from bot.model.errors import Failure, ModelError
 from bot.model.model import Asker
 from bot.model.prompt import Prompt
 from bot.reply.markdown import close_open_markup
 from bot.store.history import opening_of
-from bot.store.turns import UNKNOWN_OUTCOME, Call, Step, Turn
-from bot.text import escape, link, shorten
+from bot.support.i18n import _
+from bot.support.text import escape, link, shorten
 from bot.toolkit.context import NeedsApproval
 from bot.toolkit.tool import Source, ToolError
 from bot.toolkit.toolbox import status_line
+from bot.turns import UNKNOWN_OUTCOME, Call, Step, Turn
 
 APPROVAL_SECONDS = 3600
 MAX_SOURCES = 5

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from bot import metrics
 from bot.commands import COMMANDS
-from bot.i18n import _, language
 from bot.messages import EPHEMERAL, Answer, Button, Incoming
 from bot.store.access import Standing
 from bot.store.inbox import Entry, Verdict
 from bot.store.people import throttle
-from bot.text import escape, one_line, parse_command, well_formed
+from bot.support import metrics
+from bot.support.i18n import _, language
+from bot.support.text import escape, one_line, parse_command, well_formed
 
 if TYPE_CHECKING:
     from bot.app import App

@@ -4,7 +4,7 @@ import asyncio
 from typing import Protocol
 
 from bot.model.errors import Failure, ModelError
-from bot.store.turns import Call, Step, Turn
+from bot.turns import Call, Step, Turn
 
 
 class Driver(Protocol):

@@ -5,8 +5,8 @@ from datetime import datetime
 from bot.core import attachments
 from bot.core.request import Request
 from bot.store import memory
-from bot.store.turns import Turn
-from bot.text import find_links, shorten
+from bot.support.text import find_links, shorten
+from bot.turns import Turn
 
 MAX_QUOTE_CHARS = 8_200
 

@@ -16,9 +16,9 @@ from bot.store import usage
 from bot.store.access import Standing
 from bot.store.people import Person
 from bot.store.ticket import Change, HistoryChange, Ticket
-from bot.store.turns import Turn, decode_turn
 from bot.toolkit.context import ToolContext
 from bot.toolkit.tool import Tool
+from bot.turns import Turn, decode_turn
 
 if TYPE_CHECKING:
     from bot.app import App

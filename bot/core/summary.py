@@ -7,7 +7,7 @@ from bot.model.errors import ModelError
 from bot.model.model import Asker, Model
 from bot.model.prompt import Prompt, with_short_results
 from bot.store import history, usage
-from bot.store.turns import Step, Turn, decode_turn
+from bot.turns import Step, Turn, decode_turn
 
 START_AT, ENOUGH, KEEP = 0.75, 0.5, 0.35  # Shares of the room that history has in a prompt.
 RECENT_TURNS = 2  # Their tool results stay whole, for follow-up questions.

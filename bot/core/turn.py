@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from bot import metrics
 from bot.adapter import PlatformError, Refused, Unreachable
 from bot.commands import dispatch
 from bot.core.request import Problem, Request
 from bot.core.sequels import with_sequels
-from bot.i18n import _, language
 from bot.messages import Answer, Place
 from bot.reply.preview import Preview
 from bot.store.ticket import Ticket
-from bot.text import one_line
+from bot.support import metrics
+from bot.support.i18n import _, language
+from bot.support.text import one_line
 
 if TYPE_CHECKING:
     from bot.app import App

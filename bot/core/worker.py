@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from bot.adapter import Unreachable
 from bot.core.turn import serve
-from bot.logs import turn_id
 from bot.store.inbox import LEASE_SECONDS
 from bot.store.ticket import LeaseLost, Ticket
+from bot.support.logs import turn_id
 
 if TYPE_CHECKING:
     from bot.app import App

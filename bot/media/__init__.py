@@ -1,1 +1,1 @@
-"""Parsers for files that users send. They run in a child process, through `bot.isolate`."""
+"""Parsers for files that users send. They run in a child process, through `bot.support.isolate`."""

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from bot.i18n import N_, _
 from bot.media.errors import Unreadable
-from bot.text import well_formed
+from bot.support.i18n import N_, _
+from bot.support.text import well_formed
 
 _UNKNOWN = N_("I read text, code, CSV, PDF and docx files, and this is none of them")
 _ENCRYPTED = N_("it is protected by a password")

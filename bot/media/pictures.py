@@ -4,8 +4,8 @@ import base64
 import io
 from pathlib import Path
 
-from bot.i18n import _
 from bot.media.errors import Unreadable
+from bot.support.i18n import _
 
 MAX_SIDE = 1280
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from bot.model.errors import Failure, ModelError
-from bot.model.text import visible
-from bot.store.turns import Call, Step
-from bot.text import well_formed
+from bot.model.markup import visible
+from bot.support.text import well_formed
+from bot.turns import Call, Step
 
 MAX_ANSWER_CHARS = 200_000
 MAX_STREAM_CHARS = 2_000_000  # With reasoning and arguments.

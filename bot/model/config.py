@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 from yarl import URL
 
-from bot.logs import keep_password_secret, keep_secret
-from bot.settings import (
+from bot.support.logs import keep_password_secret, keep_secret
+from bot.support.settings import (
     Api,
     Count,
     HttpUrl,

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum
 
-from bot.i18n import N_, _
-from bot.logs import redact
-from bot.text import escape, one_line, well_formed
+from bot.support.i18n import N_, _
+from bot.support.logs import redact
+from bot.support.text import escape, one_line, well_formed
 
 
 class Failure(Enum):

@@ -10,8 +10,6 @@ from typing import Any
 
 import aiohttp
 
-from bot import metrics
-from bot.i18n import N_
 from bot.model import quirks as quirk_rules
 from bot.model.assembly import Assembly
 from bot.model.config import ModelConfig
@@ -19,7 +17,9 @@ from bot.model.errors import Failure, ModelError
 from bot.model.prompt import Prompt, fit
 from bot.model.server import Slots, exchange, open_client
 from bot.model.wires import WIRES
-from bot.store.turns import Step
+from bot.support import metrics
+from bot.support.i18n import N_
+from bot.turns import Step
 
 BYTES_PER_TOKEN = 3.5  # A first guess, between English and Chinese.
 PROMPT_SHARE = 0.8  # The rest of the context is for the answer.

@@ -4,15 +4,29 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import msgspec
 
-from bot.i18n import _
 from bot.model.errors import Failure, ModelError
-from bot.store.turns import Call, Step, Turn
-from bot.toolkit.tool import Tool
+from bot.support.i18n import _
+from bot.turns import Call, Step, Turn
 
 SHRUNK_RESULT_CHARS = 300
+
+
+class Offered(Protocol):
+    """A tool, as far as a model knows it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """Its `name`, `description` and `parameters`."""
+
+    @property
+    def size(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -20,7 +34,7 @@ class Prompt:
     system: str
     turns: Sequence[Turn]
     """The last one is being answered."""
-    tools: Sequence[Tool] = ()
+    tools: Sequence[Offered] = ()
     may_call: bool = True
     pictures: Mapping[str, str] = field(default_factory=dict)
 

@@ -7,14 +7,14 @@ import time
 
 import aiohttp
 
-from bot.i18n import N_
 from bot.model.config import read_models
 from bot.model.errors import NEEDS_OPERATOR, PASSING, Failure, ModelError
 from bot.model.model import Alert, Asker, Model
 from bot.model.prompt import Prompt
 from bot.model.server import Slots
-from bot.settings import Settings
-from bot.store.turns import Step
+from bot.support.i18n import N_
+from bot.support.settings import Settings
+from bot.turns import Step
 
 PAUSES = (0.5, 1, 2, 4)
 MAX_RETRY_AFTER_SECONDS = 60

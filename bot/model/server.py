@@ -13,13 +13,13 @@ import msgspec
 import openai
 from yarl import URL
 
-from bot.i18n import _
 from bot.model.assembly import Assembly
 from bot.model.config import ModelConfig
 from bot.model.errors import Failure, ModelError, from_body
 from bot.model.wires import Wire
-from bot.net import is_loopback
-from bot.transport import http_client
+from bot.support.i18n import _
+from bot.support.net import is_loopback
+from bot.support.transport import http_client
 
 
 def open_client(config: ModelConfig, http: aiohttp.ClientSession) -> openai.AsyncOpenAI:

@@ -7,8 +7,8 @@ import openai
 
 from bot.model.config import configure
 from bot.model.server import as_model_errors, open_client
-from bot.settings import Settings
-from bot.text import well_formed
+from bot.support.settings import Settings
+from bot.support.text import well_formed
 
 TIMEOUT_SECONDS = 120
 

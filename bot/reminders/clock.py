@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from bot.isolate import TooHeavy
 from bot.reminders.schedule import next_times
+from bot.support.isolate import TooHeavy
 
 if TYPE_CHECKING:
     from bot.app import App

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
-from bot.i18n import _
 from bot.reminders.grammar import READERS, When
 from bot.reminders.schedule import MAX_TEXT_CHARS, NeedsZone, Schedule
+from bot.support.i18n import _
 from bot.toolkit.tool import ToolError
 
 DEFAULT_HOUR = 9

@@ -14,7 +14,7 @@ _ELAPSED = re.compile(r"FREQ=(MINUTELY|HOURLY)(?:;INTERVAL=(\d+))?")
 def times_after(rule: str, start: str, zone: str, after: float, most: int) -> list[float]:
     """The next `most` times. Raises `ValueError` for a bad rule.
 
-    A rule can take very long to find a date, so call this through `bot.isolate`.
+    A rule can take very long to find a date, so call this through `bot.support.isolate`.
     """
     return list(itertools.islice(_times(rule, start, ZoneInfo(zone), after), most))
 

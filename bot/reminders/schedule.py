@@ -10,15 +10,15 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from bot.i18n import N_, _
-from bot.isolate import TooHeavy, isolated
 from bot.messages import EPHEMERAL, Incoming, private_place
 from bot.reminders.recurrence import times_after
 from bot.store.reminders import MAX_REMINDERS, Reminder, Reminders
-from bot.text import escape, find_links, one_line
+from bot.support.i18n import N_, _
+from bot.support.isolate import TooHeavy, isolated
+from bot.support.text import escape, find_links, one_line
+from bot.support.zones import zone_label
 from bot.toolkit.context import ToolContext
 from bot.toolkit.tool import ToolError
-from bot.zones import zone_label
 
 MIN_MINUTES, MIN_PROMPT_MINUTES = 5, 30
 MAX_TEXT_CHARS = 1_000

@@ -8,7 +8,7 @@ import pyromark
 from telegramify_markdown.latex_escape.helper import LatexToUnicodeHelper
 from wcwidth import wcswidth
 
-from bot.text import code_block, escape
+from bot.support.text import code_block, escape
 
 PHONE_COLUMNS = 36  # A wider table is written as a list of records.
 

@@ -10,12 +10,12 @@ from functools import partial
 import msgspec
 
 from bot.adapter import MessageGone, PlatformError, Refused, Uncertain
-from bot.i18n import _
 from bot.messages import Button, Part
 from bot.reply.markdown import close_open_markup
 from bot.reply.reply import Reply
 from bot.store.ticket import LeaseLost
-from bot.text import escape
+from bot.support.i18n import _
+from bot.support.text import escape
 
 TYPING_AFTER_SECONDS = 0.4  # A quicker answer needs no sign of life.
 TYPING_EVERY_SECONDS = 4.5

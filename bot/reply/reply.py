@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import msgspec
 
-from bot import metrics
 from bot.adapter import (
     Adapter,
     MessageGone,
@@ -19,11 +18,12 @@ from bot.adapter import (
     Uncertain,
     Unreachable,
 )
-from bot.i18n import _
-from bot.logs import redact
 from bot.messages import Answer, File, Part, Place
 from bot.reply.pace import Pacer
 from bot.store.ticket import Change, Ticket
+from bot.support import metrics
+from bot.support.i18n import _
+from bot.support.logs import redact
 
 FILE_FROM_CHARS = 20_000  # A longer answer also comes as a file.
 MAX_MESSAGES = 30  # Past these, the rest of an answer is in the file alone.

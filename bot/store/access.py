@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from bot.i18n import match_language
 from bot.messages import Incoming
-from bot.settings import Settings
 from bot.store import usage
 from bot.store.connection import Store
 from bot.store.people import SCRIPT, Link, Person
-from bot.text import fold
+from bot.support.i18n import match_language
+from bot.support.settings import Settings
+from bot.support.text import fold
 
 CLAIM_SECONDS = 7 * 86400
 # No letters that look like digits. Twelve of these are 59 bits.

@@ -14,7 +14,7 @@ from redis.asyncio import BlockingConnectionPool, Redis, Sentinel
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from bot.settings import SetupError
+from bot.support.settings import SetupError
 
 FORMAT_VERSION = 1
 SOCKET_SECONDS = 5

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote
 
-from bot.settings import SetupError
+from bot.support.settings import SetupError
 
 MAX_SOCKET_PATH_BYTES = 100
 PATIENCE_SECONDS = 30

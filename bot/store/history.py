@@ -6,7 +6,7 @@ import msgspec
 
 from bot.store.connection import Store
 from bot.store.inbox import SCRIPT
-from bot.store.turns import Turn
+from bot.turns import Turn
 
 
 async def read(store: Store, conversation: str) -> list[str]:

@@ -2,9 +2,9 @@
 
 import time
 
-from bot.i18n import _
 from bot.store.people import Person
-from bot.text import fold
+from bot.support.i18n import _
+from bot.support.text import fold
 from bot.toolkit.tool import ToolError
 
 MAX_FACTS = 50

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     import aiohttp
 
     from bot.messages import Incoming
-    from bot.settings import Settings
     from bot.store.cache import Cache
     from bot.store.people import Person
+    from bot.support.settings import Settings
 
 
 class NeedsApproval(Exception):

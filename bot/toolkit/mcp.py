@@ -18,13 +18,13 @@ from typing import TYPE_CHECKING, Any
 import aiohttp
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from bot.logs import keep_password_secret, keep_secret
 from bot.messages import File
-from bot.settings import SetupError, describe, expand_variables
+from bot.support.logs import keep_password_secret, keep_secret
+from bot.support.settings import SetupError, describe, expand_variables
+from bot.support.transport import http_client
 from bot.toolkit.context import ToolContext
 from bot.toolkit.tool import Result, Tool, ToolError
 from bot.toolkit.toolbox import Toolbox
-from bot.transport import http_client
 
 if TYPE_CHECKING:
     from mcp import Client, types

@@ -10,7 +10,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
-from bot.settings import SetupError
+from bot.support.settings import SetupError
 from bot.toolkit.tool import Tool, build_tool, is_tool
 
 log = logging.getLogger(__name__)

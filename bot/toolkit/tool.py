@@ -15,7 +15,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema, to_jsonable_python
 
 from bot.messages import File
-from bot.settings import describe
+from bot.support.settings import describe
 from bot.toolkit.context import ToolContext
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

@@ -6,11 +6,11 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from bot import metrics
-from bot.i18n import _
-from bot.logs import redact
-from bot.settings import Settings
-from bot.text import code_block, escape, one_line, well_formed
+from bot.support import metrics
+from bot.support.i18n import _
+from bot.support.logs import redact
+from bot.support.settings import Settings
+from bot.support.text import code_block, escape, one_line, well_formed
 from bot.toolkit.context import NeedsApproval, ToolContext
 from bot.toolkit.plugins import load_tools
 from bot.toolkit.tool import Result, Tool, ToolError

@@ -9,7 +9,7 @@ from adapters.discord.render import render as for_discord
 from adapters.telegram.render import render as for_telegram
 from bot.reply.entities import to_entities
 from bot.reply.markdown import close_open_markup
-from bot.text import escape
+from bot.support.text import escape
 from tests.fakes.telegram import units
 
 PIECES = [

@@ -40,3 +40,12 @@ class RedisServer:
 
     def __exit__(self, *_):
         self.kill()
+
+
+async def lapse_leases(store):
+    """What time would do after a crash, without the wait."""
+    await store.redis.delete("errand:leader:telegram")
+    for held in await store.redis.xpending_range("errand:tickets", "workers", "-", "+", 100):
+        await store.redis.xclaim(
+            "errand:tickets", "workers", "gone", 0, [held["message_id"]], idle=60_000
+        )

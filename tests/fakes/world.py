@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bot import service
 from bot.app import App, configured_platforms, open_app
-from bot.settings import read_settings
+from bot.support.settings import read_settings
 from tests.fakes import discord, telegram
 from tests.fakes.model import FakeModel
 from tests.fakes.services import FakeServices

@@ -9,7 +9,7 @@ from aiohttp import web
 from yarl import URL
 
 from bot import ToolError
-from bot.text import find_links
+from bot.support.text import find_links
 from bot.toolkit.context import NeedsApproval
 from tests.fakes.documents import pdf
 from tests.fakes.proxy import FakeProxy

@@ -1,9 +1,9 @@
 """The calculator."""
 
 from bot import Result, ToolContext, ToolError, tool
-from bot.i18n import N_, _
-from bot.isolate import TooHeavy, isolated
-from bot.text import escape, one_line
+from bot.support.i18n import N_, _
+from bot.support.isolate import TooHeavy, isolated
+from bot.support.text import escape, one_line
 
 MAX_CHARS = 10_000
 MAX_SECONDS = 8  # A backstop: sizes are checked before anything is worked out.

@@ -9,7 +9,7 @@ from typing import Any
 import mpmath
 
 from bot import ToolError
-from bot.i18n import _
+from bot.support.i18n import _
 
 MAX_DIGITS = 10_000
 SHOWN_DIGITS = 15

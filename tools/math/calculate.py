@@ -7,7 +7,7 @@ from fractions import Fraction
 import simpleeval
 
 from bot import ToolError
-from bot.i18n import _
+from bot.support.i18n import _
 from tools.math.arithmetic import Arithmetic, Number
 from tools.math.functions import constants, functions
 from tools.math.notation import normalise

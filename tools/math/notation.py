@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from bot import ToolError
-from bot.i18n import _
+from bot.support.i18n import _
 from tools.math.functions import OTHER_NAMES, TAKES_SEVERAL
 
 _SIGNS = str.maketrans(

@@ -9,7 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from bot import ToolError
-from bot.i18n import _
+from bot.support.i18n import _
 from tools.math.arithmetic import MAX_DIGITS, too_large
 from tools.math.functions import CONSTANT_NAMES, FUNCTION_NAMES, TAKES_ANGLE
 from tools.math.notation import tokenise

@@ -9,7 +9,7 @@ from typing import Any
 import pint
 
 from bot import ToolError
-from bot.i18n import _
+from bot.support.i18n import _
 from tools.math.arithmetic import Number
 
 MAX_CHARS = 300

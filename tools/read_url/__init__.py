@@ -3,10 +3,10 @@
 from yarl import URL
 
 from bot import Result, Source, ToolContext, ToolError, tool
-from bot.i18n import N_, _
-from bot.isolate import TooHeavy, isolated
 from bot.media.errors import Unreadable
-from bot.text import code_block
+from bot.support.i18n import N_, _
+from bot.support.isolate import TooHeavy, isolated
+from bot.support.text import code_block
 from tools.read_url import guard
 from tools.read_url.extract import main_text
 from tools.read_url.fetch import fetch

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from bot.i18n import _
 from bot.media import documents
 from bot.media.errors import Unreadable
+from bot.support.i18n import _
 
 
 def main_text(

@@ -7,8 +7,8 @@ import aiohttp
 from yarl import URL
 
 from bot import ToolContext, ToolError
-from bot.i18n import _
-from bot.net import proxy_for
+from bot.support.i18n import _
+from bot.support.net import proxy_for
 from tools.read_url import guard
 
 MAX_PAGE_BYTES = 3 * 2**20

@@ -10,7 +10,7 @@ from aiohttp.abc import ResolveResult
 from yarl import URL
 
 from bot import ToolError
-from bot.i18n import _
+from bot.support.i18n import _
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from bot import Result, Source, ToolContext, ToolError, tool
-from bot.i18n import N_, _
-from bot.text import escape, fold, link, script_language
+from bot.support.i18n import N_, _
+from bot.support.text import escape, fold, link, script_language
 from tools.search.failover import search
 from tools.search.providers import Found, Query
 

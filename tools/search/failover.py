@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from yarl import URL
 
 from bot import ToolContext
-from bot.text import one_line, well_formed
+from bot.support.text import one_line, well_formed
 from tools.search.providers import PROVIDERS, Found, Hit, Provider, Query
 
 MAX_HITS = 8

@@ -14,8 +14,8 @@ from msgspec import Struct
 from yarl import URL
 
 from bot import ToolContext
-from bot.net import proxy_for
-from bot.settings import Settings
+from bot.support.net import proxy_for
+from bot.support.settings import Settings
 
 _Value = TypeVar("_Value")
 

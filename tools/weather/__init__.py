@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from bot import File, Result, ToolContext, tool
-from bot.i18n import N_, _
-from bot.isolate import TooHeavy, isolated
-from bot.text import link
-from bot.units import read_unit
+from bot.support.i18n import N_, _
+from bot.support.isolate import TooHeavy, isolated
+from bot.support.text import link
+from bot.support.units import read_unit
 from tools.weather import chart, report
 from tools.weather.forecast import MAX_DAYS, fetch_forecast
 from tools.weather.places import find_places

@@ -7,7 +7,7 @@ import aiohttp
 import msgspec
 
 from bot import ToolContext, ToolError
-from bot.i18n import _
+from bot.support.i18n import _
 
 _Value = TypeVar("_Value")
 

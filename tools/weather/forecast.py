@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from bot import ToolContext
-from bot.zones import read_zone
+from bot.support.zones import read_zone
 from tools.weather import api
 from tools.weather.places import Place
 

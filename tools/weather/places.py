@@ -7,8 +7,8 @@ import unicodedata
 import msgspec
 
 from bot import ToolContext, ToolError
-from bot.i18n import _
-from bot.text import fold, script_language
+from bot.support.i18n import _
+from bot.support.text import fold, script_language
 from tools.weather import api
 
 CACHE_SECONDS = 30 * 86400

@@ -3,8 +3,8 @@
 import itertools
 from datetime import date
 
-from bot.i18n import N_, _
-from bot.text import escape
+from bot.support.i18n import N_, _
+from bot.support.text import escape
 from tools.weather.chart import Chart, Column, Row
 from tools.weather.forecast import Day, Forecast, Hour, Reading
 from tools.weather.places import Place

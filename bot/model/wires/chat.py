@@ -6,7 +6,7 @@ from typing import Any
 from bot.model.assembly import Assembly
 from bot.model.errors import from_body
 from bot.model.prompt import Prompt, Question, transcript
-from bot.store.turns import Step
+from bot.turns import Step
 
 PATH = "/chat/completions"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bot.model.prompt import Prompt
 from bot.model.wires.chat import PATH, Json, messages, read
-from bot.store.turns import Step
+from bot.turns import Step
 
 __all__ = ["PATH", "read", "write"]
 

@@ -6,7 +6,7 @@ from bot.model.assembly import Assembly
 from bot.model.errors import from_body
 from bot.model.prompt import Prompt, Question, transcript
 from bot.model.wires.chat import Json
-from bot.store.turns import Step
+from bot.turns import Step
 
 PATH = "/responses"
 

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
-from bot.text import fold
+from bot.support.text import fold
 
 # What users of this bot type that the zone database does not list.
 _OTHER_NAMES = {

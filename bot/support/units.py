@@ -1,6 +1,6 @@
 """The temperature units that a person can choose."""
 
-from bot.text import fold
+from bot.support.text import fold
 
 UNITS = ("celsius", "fahrenheit")
 _SPELLINGS = {

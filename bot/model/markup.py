@@ -2,7 +2,7 @@
 
 import re
 
-from bot.text import well_formed
+from bot.support.text import well_formed
 
 _THINK = "think|thinking|thought|reasoning"
 _CALL_OPENERS = (

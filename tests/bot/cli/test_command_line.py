@@ -3,12 +3,8 @@ import os
 import pty
 import subprocess
 
-import pytest
 from dotenv import dotenv_values
-from yarl import URL
 
-from bot.net import proxy_for
-from bot.settings import SetupError, read_settings
 from tests.fakes import discord, telegram
 from tests.fakes.model import calls, error, results_in
 from tests.fakes.web import free_port
@@ -38,22 +34,6 @@ async def test_a_missing_or_wrong_setting_is_named(world):
     assert "TELEGRAM_BOT_TOKEN: Telegram refused it" in wrong
     assert "wrong-token-secret" not in wrong
     assert zone.startswith("ERRAND_TIMEZONE: not a time zone")
-
-
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("ERRAND_ALLOWED", "123"),
-        ("ERRAND_ADMINS", "*"),
-        ("ERRAND_ADMINS", "telegram:@name"),
-        ("OPENAI_BASE_URL", "localhost:11434"),
-        ("OPENAI_API_KEY", "sk-one two"),
-        ("ERRAND_MAX_TURNS", "0"),
-    ],
-)
-def test_bad_values_are_refused(name, value):
-    with pytest.raises(SetupError, match=f"^{name}: "):
-        read_settings({name: value})
 
 
 async def test_an_env_file_saved_by_notepad_works(world):
@@ -126,10 +106,3 @@ async def test_the_first_run_asks_checks_saves_and_starts(world):
     saved = dotenv_values(world.folder / ".env")
     assert (saved["OPENAI_MODEL"], saved["TELEGRAM_BOT_TOKEN"]) == ("large", telegram.TOKEN)
     assert (world.folder / ".env").stat().st_mode & 0o777 == 0o600
-
-
-def test_no_proxy(monkeypatch):
-    monkeypatch.setenv("HTTPS_PROXY", "http://proxy.example:1")
-    monkeypatch.setenv("NO_PROXY", "searxng, .lan,10.0.0.0/8")
-    hosts = ["searxng:8080", "model.lan", "10.2.3.4", "[::1]", "localhost", "api.example"]
-    assert [bool(proxy_for(URL(f"https://{host}"))) for host in hosts] == [*[False] * 5, True]

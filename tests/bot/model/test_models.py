@@ -7,7 +7,7 @@ from aiohttp import web
 
 from bot.model.config import read_models
 from bot.model.errors import Failure, from_body
-from bot.settings import SetupError, read_settings
+from bot.support.settings import SetupError, read_settings
 from tests.fakes import responses
 from tests.fakes.model import FakeModel, calls, error, results_in, usage, words
 from tests.fakes.web import free_port

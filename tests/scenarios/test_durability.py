@@ -1,23 +1,12 @@
 import asyncio
 import re
-import shutil
 import signal
-import subprocess
 
 import aiohttp
-import msgspec
-import psutil
 import pytest
 
-from bot.messages import Incoming, Place
-from bot.settings import SetupError
-from bot.store.connection import Store
-from bot.store.embedded import EmbeddedRedis, find_server
-from bot.store.inbox import Entry, Inbox
-from bot.store.ticket import LeaseLost, Ticket
 from tests.fakes.model import calls, question_in, results_in, words
-from tests.fakes.proxy import FakeProxy
-from tests.fakes.redis_server import DURABLE, RedisServer
+from tests.fakes.redis_server import DURABLE, RedisServer, lapse_leases
 from tests.fakes.telegram import GROUP, refusal
 from tests.fakes.web import free_port
 from tests.fakes.world import until
@@ -38,15 +27,6 @@ def die() -> str:
     """End the process."""
     os._exit(1)
 '''
-
-
-async def lapse_leases(store):
-    """What time would do after a crash, without the wait."""
-    await store.redis.delete("errand:leader:telegram")
-    for held in await store.redis.xpending_range("errand:tickets", "workers", "-", "+", 100):
-        await store.redis.xclaim(
-            "errand:tickets", "workers", "gone", 0, [held["message_id"]], idle=60_000
-        )
 
 
 async def test_after_kill_9_each_turn_goes_on_from_where_it_was(world, store):
@@ -156,24 +136,6 @@ async def test_stop_reaches_a_turn_on_another_replica(world):
     assert [world.telegram.shown(user)[0].text for user in (1, 2)] == ["⏹ Stopped."] * 2
 
 
-async def test_scripts_are_safe_to_repeat_and_fence_a_former_holder(store):
-    first, second = Inbox(store, 60), Inbox(store, 60)
-    body = msgspec.json.encode(Incoming("e", "a:1", "c", Place("a", "1"), "", 0)).decode()
-    entry = Entry("e", "c", "a:1", body)
-    assert await first.put([entry, entry]) == ["queued", "repeat"]
-    old = Ticket(first, *(await until(lambda: first.take(1)))[0])
-    await old.begin()
-    await old.begin()
-    assert not old.count("crashes")
-    await lapse_leases(store)
-    new = Ticket(second, *(await second.take_abandoned(1))[0])
-    await new.begin()
-    with pytest.raises(LeaseLost):
-        await old.save(answer="stale")
-    await old.finish()
-    assert (await first.depth(), new.count("crashes")) == (1, 1)
-
-
 async def test_a_platform_outage_frees_its_workers_and_loses_nothing(world, monkeypatch):
     monkeypatch.setattr("bot.reply.reply.PATIENCE_SECONDS", 0)
     await world.start("telegram discord", ERRAND_MAX_TURNS=1)
@@ -225,82 +187,3 @@ async def test_every_key_that_a_chat_leaves_behind_expires(world, store):
     lifetimes = {key.split(":")[1]: await store.redis.ttl(key) for key in await store.redis.keys()}
     assert {kind for kind, ttl in lifetimes.items() if ttl == -1} == {"format", "tickets", "person"}
     assert 86400 < lifetimes["history"] <= 2 * 86400
-
-
-async def test_a_newer_format_is_refused(store):
-    await store.redis.set("errand:format", 99)
-    with pytest.raises(SetupError, match="format version 99"):
-        await store.open()
-
-
-def servers_in(folder):
-    found = psutil.process_iter(["name", "cwd", "status"])
-    return [
-        p for p in found if p.info["cwd"] == str(folder / "redis") and p.info["status"] != "zombie"
-    ]
-
-
-@pytest.mark.parametrize("program", ["installed", "bundled"])
-async def test_the_embedded_server_is_shared_revived_and_stopped_by_the_last(
-    tmp_path, monkeypatch, program
-):
-    if program == "bundled":
-        monkeypatch.setenv("PATH", str(tmp_path))
-    folder = tmp_path / ("long name " * 12).strip()
-    first, second = EmbeddedRedis(folder), EmbeddedRedis(folder)
-    await asyncio.gather(first.start(), second.start())
-    store = Store(second.url, second.revive)
-    await store.call("SET", "word", "plum")
-    (server,) = servers_in(folder)
-    assert not server.net_connections("inet")
-    assert folder.stat().st_mode & 0o777 == 0o700
-    server.kill()
-    assert await store.call("GET", "word") == "plum"
-    await first.stop()
-    assert servers_in(folder)
-    await store.close()
-    await second.stop()
-    assert not servers_in(folder)
-
-
-async def test_a_copy_of_the_data_folder_is_a_backup(world):
-    await world.command("chat", stdin="plum\n", REDIS_URL=None)
-    assert not servers_in(world.folder / "data")
-    shutil.copytree(world.folder / "data", world.folder / "restored")
-    await world.command(
-        "chat", stdin="hi\n", REDIS_URL=None, ERRAND_DATA_DIR=world.folder / "restored"
-    )
-    assert "Re: plum" in world.model.last
-
-
-async def test_sentinel(world, redis_server):
-    port = free_port()
-    (config := world.folder / "sentinel.conf").write_text(
-        f"port {port}\nbind 127.0.0.1\nsentinel monitor main 127.0.0.1 {redis_server.port} 1\n"
-    )
-    command = [find_server()[1], config, "--sentinel"]
-    world.processes.append(subprocess.Popen(command, cwd=world.folder, start_new_session=True))
-    await world.start(REDIS_URL=f"redis+sentinel://127.0.0.1:{port}/main/0")
-    assert (await world.ask("hi")).text == "Re: hi"
-
-
-@pytest.mark.parametrize("scheme", ["http", "socks5h"])
-async def test_every_connection_uses_the_proxy_except_loopback(world, monkeypatch, scheme):
-    def far(name, path="", scheme="http"):
-        return world.url.replace("http://127.0.0.1", f"{scheme}://{name}.example") + path
-
-    async with FakeProxy() as proxy:
-        login = "name:proxy-password@" if scheme == "http" else ""
-        monkeypatch.setenv("ALL_PROXY", f"{scheme}://{login}{proxy.address}")
-        await world.start(
-            "telegram discord",
-            TELEGRAM_API_URL=far("telegram"),
-            DISCORD_API_URL=far("rest", "/api/v10"),
-            DISCORD_GATEWAY_URL=far("gateway", "/gateway/", "ws"),
-            SEARXNG_URL=far("search"),
-        )
-        assert (await world.ask("hi")).text == "Re: hi"
-        assert "ferns" in (await world.ask("/search ferns", on=world.discord)).text
-        await world.stop()
-    assert proxy.hosts == {f"{name}.example" for name in ("telegram", "rest", "gateway", "search")}
-    assert all("Proxy-Authorization: Basic" in head for head in proxy.heads)

@@ -26,10 +26,10 @@ from pydantic import (
 )
 from yarl import URL
 
-from bot.i18n import LANGUAGES, match_language
-from bot.logs import keep_password_secret, keep_secret
-from bot.text import fold
-from bot.zones import read_zone
+from bot.support.i18n import LANGUAGES, match_language
+from bot.support.logs import keep_password_secret, keep_secret
+from bot.support.text import fold
+from bot.support.zones import read_zone
 
 ENV_FILE = Path(".env")
 ACCOUNT = re.compile(

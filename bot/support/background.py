@@ -5,13 +5,16 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 
-from bot.adapter import PlatformError
-from bot.settings import SetupError
+from bot.support.settings import SetupError
 
 MAX_TASKS = 5_000
 MAX_PAUSE_SECONDS = 10
 
 log = logging.getLogger(__name__)
+
+
+class Mishap(Exception):
+    """A failure of something outside, which is logged by its message and with no trace."""
 
 
 class Background:
@@ -40,7 +43,7 @@ class Background:
     def _ended(self, key: object) -> None:
         task = self._tasks.pop(key)
         error = None if task.cancelled() else task.exception()
-        if isinstance(error, PlatformError):
+        if isinstance(error, Mishap):
             log.warning("A notice was not delivered", extra={"cause": type(error).__name__})
         elif error:
             log.error("Background work failed", exc_info=error)
@@ -62,7 +65,7 @@ async def keep_trying(name: str, job: Callable[[], Awaitable[None]]) -> None:
             return await job()
         except SetupError:
             raise
-        except PlatformError as error:
+        except Mishap as error:
             log.warning("%s is not available; trying again", name, extra={"cause": str(error)})
         except Exception:
             log.exception("%s failed; starting it again", name)

@@ -10,7 +10,7 @@ from bot.model.assembly import Assembly
 from bot.model.errors import ModelError
 from bot.model.prompt import Prompt, fit
 from bot.model.wires import WIRES, chat
-from bot.store.turns import Call, Step, Turn
+from bot.turns import Call, Step, Turn
 from tests.fakes import responses
 from tests.fakes.model import check_messages
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
-from bot.i18n import language
+from bot.support.i18n import language
 
 MAX_MEMORY_BYTES = 1024 * 2**20
 PROCESSES_PER_KIND = 2

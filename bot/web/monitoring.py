@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from bot import metrics
-from bot.settings import SetupError
+from bot.support import metrics
+from bot.support.settings import SetupError
 
 if TYPE_CHECKING:
     from bot.app import App

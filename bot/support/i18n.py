@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polib
 
-from bot.text import fold
+from bot.support.text import fold
 
-_CATALOGUES = {path.stem: path for path in Path(__file__).with_name("locales").glob("*.po")}
+_CATALOGUES = {path.stem: path for path in Path(__file__).parents[1].glob("locales/*.po")}
 LANGUAGES = ("en", *sorted(_CATALOGUES))
 
 # Each turn is a task of its own, so each has its own language.

@@ -1,0 +1,1 @@
+"""What every layer may use: settings, translation, logs, HTTP, text and child processes."""
