@@ -55,7 +55,7 @@ class Conversation:
             )
         self._request, self._model = request, model
         self._system = question.system_prompt(request)
-        self._asker = Asker(self._show, request.clock_paused)
+        self._asker = Asker(self._show, request.reserve)
         self._read_step: Callable[[], str] = str
         self._questions: list[str] = []
         recorded = request.ticket.progress.get("work")
@@ -140,11 +140,9 @@ class Conversation:
             work.notices += filter(None, [result.notice])
 
     async def checkpoint(self) -> None:
-        change = msgspec.structs.replace(
-            self._request.change, bill=self._request.bill(self._asker.tokens)
+        await self._request.ticket.save(
+            self._request.change, work=msgspec.json.encode(self._work).decode()
         )
-        self._asker.tokens = 0
-        await self._request.ticket.save(change, work=msgspec.json.encode(self._work).decode())
 
     # How a turn ends.
 
@@ -195,7 +193,6 @@ class Conversation:
         request.change_history(
             turn=msgspec.json.encode(turn).decode(), replaces=replaces and opening_of(replaces)
         )
-        request.change.bill = request.bill(self._asker.tokens)
         request.afterwards = partial(summary.consider, request, self._model, turn, self._room())
         text = "\n\n".join(filter(None, paragraphs))
         footer = [_source_list(work.sources, text), *dict.fromkeys(work.notices)]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,6 +15,7 @@ from bot.store import usage
 from bot.store.access import Standing
 from bot.store.people import Person
 from bot.store.ticket import Change, HistoryChange, Ticket
+from bot.support.deadline import deadline
 from bot.toolkit.context import ToolContext
 from bot.toolkit.tool import Tool
 from bot.turns import Turn, decode_turn
@@ -41,7 +41,6 @@ class Request:
     afterwards: Callable[[], None] | None = None
     """Called once the answer has been delivered."""
     outcome: str = "answered"
-    _deadline: asyncio.Timeout | None = None
 
     @property
     def person(self) -> Person:
@@ -84,22 +83,14 @@ class Request:
         """Raises `TimeoutError` on /stop, or when the turn's time is up."""
         if self.ticket.stopped:
             raise TimeoutError
-        async with asyncio.timeout(self.app.settings.turn_seconds) as deadline:
-            self._deadline = deadline
-            self.ticket.on_stop = lambda: None if deadline.expired() else deadline.reschedule(0)
+        async with deadline(self.app.settings.turn_seconds) as limit:
+            self.ticket.on_stop = limit.expire
             try:
                 yield
             finally:
-                self._deadline = self.ticket.on_stop = None
+                self.ticket.on_stop = None
 
-    @contextmanager
-    def clock_paused(self) -> Iterator[None]:
-        deadline, now = self._deadline, asyncio.get_running_loop().time
-        if deadline is None or self.ticket.stopped:
-            yield
-            return
-        left = (deadline.when() or 0) - now()
-        deadline.reschedule(None)
-        yield
-        if not self.ticket.stopped:
-            deadline.reschedule(now() + left)
+    async def reserve(self, _estimate: int) -> Callable[[int], None]:
+        return lambda tokens: self.app.background.start(
+            usage.charge(self.app.store, self.bill(tokens))
+        )

@@ -6,7 +6,7 @@ from bot.core.request import Request
 from bot.model.errors import ModelError
 from bot.model.model import Asker, Model
 from bot.model.prompt import Prompt, with_short_results
-from bot.store import history, usage
+from bot.store import history
 from bot.turns import Step, Turn, decode_turn
 
 START_AT, ENOUGH, KEEP = 0.75, 0.5, 0.35  # Shares of the room that history has in a prompt.
@@ -63,13 +63,11 @@ async def _summarise(
     if len(text) > (most := max(room * 3 // 4, 1000)):  # The start holds the last summary.
         text = text[: most // 3] + b"\n[...]\n" + text[-(most * 2 // 3) :]
     prompt = Prompt(_INSTRUCTION, [Turn("", f"{text.decode(errors='ignore')}\n\nNow summarise.")])
-    asker = Asker(in_background=True)
+    asker = Asker(reserve=request.reserve, in_background=True)
     try:
         step = await request.app.router.ask(model, prompt, asker)
     except ModelError:
         return None
-    finally:
-        await usage.charge(request.app.store, request.bill(asker.tokens))
     if not step.text:
         return None
     words = step.text.encode()[: max(room // 5, 600)].decode(errors="ignore")

@@ -17,6 +17,7 @@ from bot.messages import Answer, Place
 from bot.reply.preview import Preview
 from bot.store.ticket import Ticket
 from bot.support import metrics
+from bot.support.fairness import beneficiary
 from bot.support.i18n import _, language
 from bot.support.text import one_line
 
@@ -34,6 +35,7 @@ async def serve(app: App, ticket: Ticket, *, set_aside: bool = False) -> None:
     incoming = await with_sequels(ticket)
     standing = await app.access.standing(incoming)
     language.set(standing.language)
+    beneficiary.set(standing.person.id)
     reply = app.reply(incoming.place, incoming.event, incoming.placeholder, ticket)
     request = Request(app, incoming, standing, ticket, reply, Preview(reply))
     try:

@@ -4,7 +4,6 @@ import logging
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +22,7 @@ from bot.turns import Step
 
 BYTES_PER_TOKEN = 3.5  # A first guess, between English and Chinese.
 PROMPT_SHARE = 0.8  # The rest of the context is for the answer.
+RESERVED_FOR_ANSWER = 4_000  # Tokens: more than most answers take, reasoning included.
 MAX_MENDS = 8
 LEAST_LEARNED_BYTES = 6_000  # No server's context is smaller than this.
 LESSON_SECONDS = 24 * 3600  # Servers get upgraded, so what was learned is then tried afresh.
@@ -31,14 +31,22 @@ log = logging.getLogger(__name__)
 Alert = Callable[..., Awaitable[None]]
 
 
+Settle = Callable[[int], None]
+
+
+async def _free_of_charge(_tokens: int) -> Settle:
+    return lambda _spent: None
+
+
 @dataclass
 class Asker:
-    """Who waits for a request. `tokens` adds up all that it costs, failed tries too."""
+    """Who waits for a request, and pays for it."""
 
     show: Callable[[Callable[[], str]], None] = lambda _read: None
-    waiting: Callable[[], AbstractContextManager[None]] = nullcontext
+    reserve: Callable[[int], Awaitable[Settle]] = _free_of_charge
+    """Called with an estimate before every try, which it may refuse by raising. What it returns
+    is told the real cost, however the try ends."""
     in_background: bool = False
-    tokens: int = 0
 
 
 class Model:
@@ -100,9 +108,11 @@ class Model:
     async def _request(self, api: str, body: dict[str, Any], prompt: Prompt, asker: Asker) -> Step:
         assembly = Assembly(frozenset(tool.name for tool in prompt.tools))
         read, size = assembly.text_so_far, prompt.size
-        async with self._slots.take(asker.waiting, in_background=asker.in_background):
-            is_billed = True
-            try:
+        prompt_tokens, is_billed = int(size / self._bytes_per_token), False
+        settle = await asker.reserve(prompt_tokens + RESERVED_FOR_ANSWER)
+        try:
+            async with self._slots.take(in_background=asker.in_background):
+                is_billed = True
                 await exchange(
                     self.client,
                     WIRES[api],
@@ -111,14 +121,13 @@ class Model:
                     lambda: asker.show(read) if assembly.chars else None,
                     self._silence_seconds,
                 )
-            except ModelError as error:
-                is_billed = bool(assembly.chars or assembly.usage) or error.kind is Failure.SILENT
-                raise
-            finally:
-                estimate = int(size / self._bytes_per_token), assembly.chars // 2
-                tokens = sum(assembly.usage or estimate) if is_billed else 0
-                asker.tokens += tokens
-                metrics.tokens.labels(self.name).inc(tokens)
+        except ModelError as error:
+            is_billed = bool(assembly.chars or assembly.usage) or error.kind is Failure.SILENT
+            raise
+        finally:
+            tokens = sum(assembly.usage or (prompt_tokens, assembly.chars // 2)) if is_billed else 0
+            settle(tokens)
+            metrics.tokens.labels(self.name).inc(tokens)
         step = assembly.step(self.origin)
         if assembly.usage and assembly.usage[0] and not prompt.pictures:
             step.prompt_bytes, step.prompt_tokens = size, assembly.usage[0]

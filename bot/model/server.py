@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Any
 
 import aiohttp
@@ -17,6 +17,7 @@ from bot.model.assembly import Assembly
 from bot.model.config import ModelConfig
 from bot.model.errors import Failure, ModelError, from_body
 from bot.model.wires import Wire
+from bot.support.fairness import FairPool
 from bot.support.i18n import _
 from bot.support.net import is_loopback
 from bot.support.transport import http_client
@@ -116,28 +117,22 @@ class Slots:
     """Limits how many requests a server gets at once. Background work gives way to users."""
 
     def __init__(self, limit: int) -> None:
-        self._free = asyncio.Semaphore(limit) if limit else None
+        self._pool = FairPool(limit) if limit else None
         self._background: set[asyncio.Task[Any] | None] = set()
 
     @asynccontextmanager
-    async def take(
-        self, waiting: Callable[[], AbstractContextManager[None]], *, in_background: bool
-    ) -> AsyncIterator[None]:
-        if not self._free:
+    async def take(self, *, in_background: bool) -> AsyncIterator[None]:
+        if not self._pool:
             yield
             return
         task = asyncio.current_task()
         if in_background:
             self._background.add(task)
-        elif self._free.locked():
+        elif self._pool.is_full:
             for background in filter(None, self._background):
                 background.cancel()
         try:
-            with waiting():
-                await self._free.acquire()
-            try:
+            async with self._pool.slot():
                 yield
-            finally:
-                self._free.release()
         finally:
             self._background.discard(task)

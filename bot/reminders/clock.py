@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from bot.reminders.schedule import next_times
+from bot.support.fairness import beneficiary
 from bot.support.isolate import TooHeavy
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ async def fire_due(app: App) -> None:
 
 async def _fire(app: App, reminder: Reminder) -> None:
     origin = reminder.origin
+    beneficiary.set(reminder.person)
     if origin.place.platform not in app.adapters:
         await app.reminders.pause(origin.account, reminder.id)
         return

@@ -9,13 +9,13 @@ from functools import cached_property, partial
 from typing import Any, TypedDict, TypeVar, Unpack, get_type_hints, overload
 
 import docstring_parser
-from anyio import to_thread
 from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema, to_jsonable_python
 
 from bot.messages import File
 from bot.support.settings import describe
+from bot.support.threads import Threads
 from bot.toolkit.context import ToolContext
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -117,6 +117,7 @@ def build_tool(function: Any) -> Tool:
     config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     model = create_model(function.__name__, __config__=config, **fields)
     optional = {p.name for p in parameters if p.default is not p.empty}
+    threads = Threads(function.__name__)
 
     async def run(context: ToolContext, arguments: dict[str, Any]) -> Result:
         # Models write null or "" for an argument that they mean to leave out.
@@ -129,7 +130,7 @@ def build_tool(function: Any) -> Tool:
         call = partial(function, **values, **dict.fromkeys(injected, context))
         if inspect.iscoroutinefunction(function):
             return _as_result(await call())
-        return _as_result(await to_thread.run_sync(call, abandon_on_cancel=True))
+        return _as_result(await threads.run(call))
 
     schema = model.model_json_schema(schema_generator=_CompactSchema)
     del schema["title"], schema["additionalProperties"]

@@ -1,12 +1,12 @@
 """The tools that are on offer, and the one guarded way to run them."""
 
-import asyncio
 import json
 import logging
 from dataclasses import replace
 from typing import Any
 
 from bot.support import metrics
+from bot.support.deadline import deadline
 from bot.support.i18n import _
 from bot.support.logs import redact
 from bot.support.settings import Settings
@@ -59,7 +59,7 @@ class Toolbox:
         try:
             if tool.side_effects:
                 context.require_approval(_approval_question(tool, arguments))
-            async with asyncio.timeout(seconds):
+            async with deadline(seconds):
                 return _bounded(await tool.run(context, arguments))
         except NeedsApproval:
             raise

@@ -5,17 +5,18 @@ import html
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
-from anyio import to_thread
 from msgspec import Struct
 from yarl import URL
 
 from bot import ToolContext
 from bot.support.net import proxy_for
 from bot.support.settings import Settings
+from bot.support.threads import Threads
 
 _Value = TypeVar("_Value")
 
@@ -130,13 +131,14 @@ async def _tavily(context: ToolContext, query: Query) -> Found:
 # For any other name, ddgs quietly uses engines of its own choice.
 _DDGS_ENGINES = ("duckduckgo", "yahoo", "startpage", "wikipedia")
 _DDGS_REGIONS = {"": "us-en", "en": "us-en", "zh": "cn-zh", "ja": "jp-ja", "ko": "kr-ko"}
+_ddgs_threads = Threads("ddgs")
 
 
 async def _ddgs(_context: ToolContext, query: Query) -> Found:
     # Left to itself it would try encyclopaedias first.
     backends = query.engines or (",".join(_DDGS_ENGINES[:3]),)
     lists = await asyncio.gather(
-        *(to_thread.run_sync(_ask_ddgs, query, one, abandon_on_cancel=True) for one in backends)
+        *(_ddgs_threads.run(partial(_ask_ddgs, query, one)) for one in backends)
     )
     names = query.engines or ("ddgs",)
     why = "blocked, unreachable or without results; it does not tell which"
