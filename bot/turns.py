@@ -31,6 +31,8 @@ class Step(Struct, omit_defaults=True):
     cut_off: bool = False
     prompt_bytes: int = 0
     prompt_tokens: int = 0
+    overlong: bool = False
+    """It was cut off at Errand's own limit, and not the model's."""
 
 
 class Turn(Struct, omit_defaults=True):

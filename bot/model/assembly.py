@@ -15,6 +15,10 @@ MAX_ANSWER_CHARS = 200_000
 MAX_STREAM_CHARS = 2_000_000  # With reasoning and arguments.
 MAX_CALLS = 32
 BROKEN_ARGUMENTS = "Error: not run, as the arguments were cut off or not a JSON object. Call again."
+TOO_MANY_CALLS = (
+    "Error: a round takes {most} calls. This one and the {after} after it were not run. "
+    "Make them again."
+)
 
 
 @dataclass
@@ -93,8 +97,10 @@ class Assembly:
         if not made and not text and self.finish_reason == "content_filter":
             raise ModelError(Failure.FILTERED)
         replay = self.replay | {name: "".join(parts) for name, parts in self._reasoning.items()}
-        calls = [_finished(call, cut_off) for call in made[:MAX_CALLS]]
-        return Step(text, calls, origin, _storable(replay), cut_off)
+        calls = [_finished(call, cut_off) for call in made[: MAX_CALLS + 1]]
+        if surplus := len(made[MAX_CALLS:]):
+            calls[-1].result = TOO_MANY_CALLS.format(most=MAX_CALLS, after=surplus - 1)
+        return Step(text, calls, origin, _storable(replay), cut_off, overlong=self.is_overlong)
 
     def _call_for(self, index: object, call_id: str, name: str) -> _Fragments:
         by_id = (call for call in reversed(self._calls) if call_id and call.id == call_id)

@@ -46,6 +46,7 @@ class ServerConfig(BaseModel, coerce_numbers_to_str=True):
     disabled: bool = False
     admin_only: bool | None = Field(None, alias="adminOnly")
     disabled_tools: list[str] = Field([], alias="disabledTools")
+    auto_approve: list[str] = Field([], alias="autoApprove")
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> "ServerConfig":
@@ -157,14 +158,16 @@ class McpServer:
             name = f"{name[-57:]}_{hashlib.sha256(written.encode()).hexdigest()[:6]}"
         parameters: dict[str, Any] = {"properties": {}} | tool.input_schema
         parameters.pop("$schema", None)
-        admin_only = self._config.admin_only
+        admin_only, hints = self._config.admin_only, tool.annotations
+        asks = tool.name not in self._config.auto_approve
         return Tool(
             name,
             (tool.description or tool.name)[:1024],
             parameters,
             partial(self._call, tool.name),
             label=tool.title or tool.name,
-            side_effects=not (tool.annotations and tool.annotations.read_only_hint),
+            side_effects=asks and not (hints and hints.read_only_hint),
+            open_world=asks and not (hints and hints.open_world_hint is False),
             # A program on this machine can do whatever the bot's own account can.
             admin_only=bool(self._config.command) if admin_only is None else admin_only,
             untrusted=True,

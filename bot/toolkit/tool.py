@@ -52,6 +52,7 @@ class Options(TypedDict, total=False):
     admin_only: bool
     private_only: bool
     untrusted: bool
+    open_world: bool
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Tool:
     private_only: bool = False
     untrusted: bool = False
     """Returns text that strangers wrote, which may try to steer the model."""
+    open_world: bool = False
+    """Its arguments may reach strangers, so it waits for approval in a tainted conversation."""
 
     @cached_property
     def schema(self) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class Toolbox:
         """Raises `ToolError` or `NeedsApproval`, and nothing else."""
         seconds = self._settings.tool_seconds
         try:
-            if tool.side_effects:
+            if tool.side_effects or (tool.open_world and context.tainted):
                 context.require_approval(_approval_question(tool, arguments))
             async with deadline(seconds):
                 return _bounded(await tool.run(context, arguments))
