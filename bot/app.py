@@ -26,8 +26,9 @@ from bot.store.cache import Cache
 from bot.store.connection import Store
 from bot.store.inbox import Inbox
 from bot.store.media import Media
-from bot.store.people import throttle
+from bot.store.migration import bring_up_to_date
 from bot.store.reminders import Reminders
+from bot.store.throttle import Throttle
 from bot.store.ticket import Ticket
 from bot.support.background import Background, cancel_all
 from bot.support.i18n import _, language
@@ -118,7 +119,7 @@ class App:
             quoted = f"\n\n> {escape(one_line(detail, 400))}" if detail else ""
             return Answer(f"⚠️ {_(words, **escaped)} {_(cause)}{quoted}")
 
-        if await throttle(self.store, f"alert:{topic}", seconds=ALERT_EVERY_SECONDS):
+        if await Throttle(self.store, f"alert:{topic}", seconds=ALERT_EVERY_SECONDS).allows():
             log.warning("%s", f"{words.format(**values)} {cause}".strip())
             await self.tell_admins(compose)
 
@@ -159,6 +160,7 @@ async def open_store(
             raise SetupError(
                 "REDIS_URL: Redis does not answer. Start it, or check the URL."
             ) from None
+        await bring_up_to_date(store)
         yield store
 
 

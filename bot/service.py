@@ -11,7 +11,7 @@ from bot.adapter import Adapter
 from bot.app import App, configured_platforms, open_app
 from bot.core.worker import Worker
 from bot.reminders.clock import fire_due
-from bot.store.leader import Leadership
+from bot.store.leases import Leadership
 from bot.support.background import cancel_all, keep_trying
 from bot.support.settings import Settings, SetupError
 from bot.web import monitoring

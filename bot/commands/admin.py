@@ -6,7 +6,7 @@ from bot.commands.registry import command
 from bot.core.request import Problem, Request
 from bot.messages import Answer
 from bot.store import usage
-from bot.store.people import throttle
+from bot.store.throttle import Throttle
 from bot.support.i18n import N_, _
 from bot.support.settings import ACCOUNT
 from bot.support.text import fold
@@ -26,9 +26,9 @@ async def claim(request: Request, code: str) -> str:
     app, incoming = request.app, request.incoming
     if incoming.anonymous or incoming.place.platform == "terminal":
         return _("Please send that from your own account, in a private chat.")
-    if not await throttle(
+    if not await Throttle(
         app.store, f"claim:{incoming.account}", most=CLAIM_TRIES_PER_HOUR, seconds=3600
-    ):
+    ).allows():
         request.outcome = "refused"
         return _("Too many tries. Try again in an hour.")
     if await app.access.claim(incoming.account, code):
@@ -48,7 +48,7 @@ async def allow(request: Request, argument: str) -> str:
         if not (await request.app.access.look_up(target)).is_admin:
             await request.app.access.grant(target, "allow")
         # Only someone who has asked is told.
-        if await request.app.store.call("DEL", f"errand:throttle:asked:{target}"):
+        if await Throttle(request.app.store, f"asked:{target}", seconds=0).reset(""):
             request.app.tell(
                 target, lambda: Answer(_("You can use this bot now. Ask me anything."))
             )

@@ -13,7 +13,7 @@ from bot.commands.registry import command
 from bot.core.request import Request
 from bot.messages import Answer, File
 from bot.store import history, links
-from bot.store.people import throttle
+from bot.store.throttle import Throttle
 from bot.support.i18n import N_, _
 from bot.toolkit.toolbox import MAX_FILE_BYTES
 from bot.turns import decode_turn
@@ -29,9 +29,9 @@ def _owners(request: Request) -> list[str]:
 @command("export", N_("Get a copy of your data"), personal=True)
 async def export(request: Request, _argument: str) -> Answer | str:
     app, incoming, joined = request.app, request.incoming, request.person.link
-    if not await throttle(
+    if not await Throttle(
         app.store, f"export:{incoming.account}", most=EXPORTS_PER_HOUR, seconds=3600
-    ):
+    ).allows():
         return _("Too many tries. Try again in an hour.")
     data = {
         "account": incoming.account,

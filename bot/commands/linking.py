@@ -4,7 +4,7 @@ from bot.commands.registry import command
 from bot.core.request import Problem, Request
 from bot.messages import Answer, conversation_id, private_place
 from bot.store import links, usage
-from bot.store.people import throttle
+from bot.store.throttle import Throttle
 from bot.support.i18n import N_, _
 from bot.support.text import escape, one_line
 
@@ -34,9 +34,9 @@ async def link(request: Request, code: str) -> str:
 
 async def _redeem(request: Request, code: str) -> str:
     app, incoming = request.app, request.incoming
-    if not await throttle(
+    if not await Throttle(
         app.store, f"link:{incoming.account}", most=LINK_TRIES_PER_HOUR, seconds=3600
-    ):
+    ).allows():
         return _("Too many tries. Try again in an hour.")
     code = code.split()[-1]  # On Discord, people paste the whole line into the option.
     offer = await links.find_offer(app.store, code)

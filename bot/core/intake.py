@@ -12,7 +12,7 @@ from bot.commands import COMMANDS
 from bot.messages import EPHEMERAL, Answer, Button, Incoming
 from bot.store.access import Standing
 from bot.store.inbox import Entry, Verdict
-from bot.store.people import throttle
+from bot.store.throttle import Throttle
 from bot.support import metrics
 from bot.support.i18n import _, language
 from bot.support.text import escape, one_line, parse_command, well_formed
@@ -81,7 +81,7 @@ async def _respond(app: App, incoming: Incoming, standing: Standing, verdict: Ve
         words = _after_stop(incoming, verdict)
     else:
         metrics.refusals.labels(verdict if standing.is_allowed else standing.rank).inc()
-        is_due = await throttle(app.store, f"refused:{incoming.account}", seconds=60)
+        is_due = await Throttle(app.store, f"refused:{incoming.account}", seconds=60).allows()
         words = await _refusal(app, incoming, standing, verdict) if is_due else ""
     if words or incoming.placeholder:
         await app.reply(incoming.place, incoming.event, incoming.placeholder).deliver(Answer(words))
@@ -100,7 +100,9 @@ async def _refusal(app: App, incoming: Incoming, standing: Standing, verdict: Ve
         return _("Too many messages are waiting, so I skipped this one. Try again in a minute.")
     if standing.is_allowed:
         return _("That is over the limit of {most} characters.", most=MAX_TEXT_CHARS)
-    if not await throttle(app.store, "strangers", most=STRANGER_REPLIES_PER_MINUTE, seconds=60):
+    if not await Throttle(
+        app.store, "strangers", most=STRANGER_REPLIES_PER_MINUTE, seconds=60
+    ).allows():
         return ""
     if standing.rank == "stranger" and not incoming.anonymous:
         app.background.start(_ask_admins(app, incoming))
@@ -111,9 +113,10 @@ async def _refusal(app: App, incoming: Incoming, standing: Standing, verdict: Ve
 
 async def _ask_admins(app: App, incoming: Incoming) -> None:
     account = incoming.account
-    is_first_today = await throttle(app.store, f"asked:{account}", seconds=86400)
-    if is_first_today and await throttle(
-        app.store, "requests", most=REQUESTS_PER_HOUR, seconds=3600
+    is_first_today = await Throttle(app.store, f"asked:{account}", seconds=86400).allows()
+    if (
+        is_first_today
+        and await Throttle(app.store, "requests", most=REQUESTS_PER_HOUR, seconds=3600).allows()
     ):
         await app.tell_admins(
             lambda: Answer(

@@ -1,7 +1,6 @@
 """Keeps all replicas' writes together within a platform's limits."""
 
 import asyncio
-from pathlib import Path
 
 import msgspec
 
@@ -9,7 +8,7 @@ from bot.adapter import Adapter
 from bot.messages import Place
 from bot.store.connection import Script, Store
 
-_SCRIPT = Script(Path(__file__).with_suffix(".lua"))
+_SCRIPT = Script(__file__)
 
 
 def _lane(place: Place) -> str:

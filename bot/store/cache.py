@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,7 +12,7 @@ from bot.store.connection import Script, Store
 MAX_ENTRIES = 5_000
 MAX_ENTRY_BYTES = 64_000
 
-_SCRIPT = Script(Path(__file__).with_suffix(".lua"))
+_SCRIPT = Script(__file__)
 _Value = TypeVar("_Value")
 
 

@@ -5,18 +5,20 @@ import hashlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextvars import Context
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from redis import exceptions
-from redis.asyncio import BlockingConnectionPool, Redis, Sentinel
+from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.client import NEVER_DECODE
 
+from bot.store.sentinels import SCHEME, Sentinels
 from bot.support.settings import SetupError
 
-FORMAT_VERSION = 1
 SOCKET_SECONDS = 5
 RETRY_SECONDS = 0.25
 
@@ -47,65 +49,71 @@ def is_outage(error: BaseException) -> bool:
 
 
 class Script:
-    """A Lua file that fills a table `api` with functions, to be called by name."""
+    """Lua files that fill a table `api` with functions, to be called by name."""
 
-    def __init__(self, path: Path) -> None:
-        body = path.read_text(encoding="utf-8")
+    def __init__(self, *modules: str) -> None:
+        """Each is the path of a module, whose Lua file has the same name."""
+        body = "\n".join(Path(one).with_suffix(".lua").read_text("utf-8") for one in modules)
         self.source = f"local api = {{}} {body}\nreturn api[ARGV[1]](unpack(ARGV, 2))"
         self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
+
+
+@dataclass(slots=True)
+class _Request:
+    command: tuple[Argument, ...]
+    reply: asyncio.Future[Any]
+    script: Script | None = None
+    as_bytes: bool = False
 
 
 class Store:
     """A command whose reply is lost is sent again, so each must be safe to repeat."""
 
     def __init__(self, url: str, revive: Callable[[], Awaitable[None]] | None = None) -> None:
-        self.redis = _client(url)
+        try:
+            self._sentinels = Sentinels(url, _OPTIONS) if url.startswith(SCHEME) else None
+            self.redis: Redis = (
+                self._sentinels.master()
+                if self._sentinels
+                else Redis(connection_pool=BlockingConnectionPool.from_url(url, **_OPTIONS))
+            )
+        except ValueError:
+            raise SetupError("REDIS_URL: must look like redis://:password@host:6379/0") from None
         self.last_outage = float("-inf")
         self._revive = revive
-        self._waiting: list[tuple[tuple[Argument, ...], asyncio.Future[Any]]] = []
+        self._waiting: list[_Request] = []
         self._connection: Any = None
         self._flusher: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
-        try:
-            await self.redis.ping()
-        except exceptions.AuthenticationError:
-            raise SetupError("REDIS_URL: Redis refused the user name or password.") from None
-        except exceptions.RedisError as error:
-            if not is_outage(error):
-                raise SetupError(f"REDIS_URL: {error}") from None
-        version = await self.call("GET", "errand:format")
-        if version is None:
-            await self.call("SET", "errand:format", FORMAT_VERSION, "NX")
-        elif int(version) > FORMAT_VERSION:
-            raise SetupError(
-                f"The data in Redis has format version {version}, which is newer than this "
-                f"Errand's {FORMAT_VERSION}. Upgrade Errand, or restore an older backup."
-            )
+        """Waits until Redis answers."""
+        while True:
+            try:
+                await self.redis.ping()
+            except exceptions.AuthenticationError:
+                raise SetupError("REDIS_URL: Redis refused the user name or password.") from None
+            except exceptions.RedisError as error:
+                if not is_outage(error):
+                    raise SetupError(f"REDIS_URL: {error}") from None
+                await self.ride_out(error)
+            else:
+                return
 
     async def close(self) -> None:
-        if self._flusher:
-            self._flusher.cancel()
+        if flusher := self._flusher:  # It may hold a last bill.
+            await asyncio.wait([flusher], timeout=1)
+            flusher.cancel()
         await self.redis.aclose(close_connection_pool=True)
 
-    async def call(self, *command: Argument) -> Any:
-        """Commands that are issued together share one round trip and one fsync."""
-        while True:
-            reply = asyncio.get_running_loop().create_future()
-            self._waiting.append((command, reply))
-            if self._flusher is None:
-                self._flusher = asyncio.create_task(self._flush())
-            try:
-                return await reply
-            except (exceptions.RedisError, OSError) as error:
-                await self.ride_out(error)
+    def call(self, *command: Argument, as_bytes: bool = False) -> asyncio.Future[Any]:
+        """Commands go in the order of these calls, whether or not anyone waits for the reply.
 
-    async def run(self, script: Script, function: str, *arguments: Argument) -> Any:
-        while True:
-            try:
-                return await self.call("EVALSHA", script.sha, 0, function, *arguments)
-            except exceptions.NoScriptError:
-                await self.call("SCRIPT LOAD", script.source)
+        Those that are issued together share one round trip and one fsync.
+        """
+        return self._issue(command, None, as_bytes)
+
+    def run(self, script: Script, function: str, *arguments: Argument) -> asyncio.Future[Any]:
+        return self._issue(("EVALSHA", script.sha, 0, function, *arguments), script, False)
 
     async def ride_out(self, error: Exception) -> None:
         """Pause before another try if `error` is an outage. Raise it if not."""
@@ -126,64 +134,84 @@ class Store:
         except (exceptions.RedisError, OSError):
             return False
 
+    def _issue(
+        self, command: tuple[Argument, ...], script: Script | None, as_bytes: bool
+    ) -> asyncio.Future[Any]:
+        reply = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Request(command, reply, script, as_bytes))
+        if self._flusher is None:
+            self._flusher = asyncio.create_task(self._flush(), context=Context())
+        return reply
+
     async def _flush(self) -> None:
         while self._waiting:
-            batch = [entry for entry in self._waiting if not entry[1].done()]
-            self._waiting = []
+            batch, self._waiting = self._waiting, []
             try:
-                outcomes = await self._exchange([command for command, _reply in batch])
+                outcomes = await self._exchange(batch)
             except Exception as error:
-                outcomes = [error] * len(batch)
-            for (_command, reply), outcome in zip(batch, outcomes, strict=True):
-                if not reply.done():
-                    settle = (
-                        reply.set_exception if isinstance(outcome, Exception) else reply.set_result
-                    )
-                    settle(outcome)
+                outcomes = [(request, error) for request in batch]
+            if outage := self._settle(outcomes):
+                await self.ride_out(outage)
         self._flusher = None
 
-    async def _exchange(self, commands: list[tuple[Argument, ...]]) -> list[Any]:
+    def _settle(self, outcomes: list[tuple[_Request, Any]]) -> Exception | None:
+        """What must be sent again goes to the front of the line. Returns the outage, if any."""
+        again, missing, outage = [], set(), None
+        for request, outcome in outcomes:
+            if request.reply.done():
+                continue
+            if not isinstance(outcome, Exception):
+                request.reply.set_result(outcome)
+            elif isinstance(outcome, exceptions.NoScriptError) and request.script:
+                again.append(request)
+                missing.add(request.script.source)
+            elif is_outage(outcome):
+                again.append(request)
+                outage = outcome
+            else:
+                request.reply.set_exception(outcome)
+        future = asyncio.get_running_loop().create_future
+        self._waiting[:0] = [_Request(("SCRIPT LOAD", one), future()) for one in missing] + again
+        return outage
+
+    async def _exchange(self, batch: list[_Request]) -> list[tuple[_Request, Any]]:
         """A pipeline on a connection that is kept: going through the pool doubles its cost."""
         pool: Any = self.redis.connection_pool
         connection = self._connection = self._connection or await pool.get_connection()
-        outcomes: list[Any] = []
+        is_sound = False
         try:
-            await connection.send_packed_command(connection.pack_commands(commands))
-            for command in commands:
-                try:
-                    outcomes.append(await self.redis.parse_response(connection, str(command[0])))
-                except exceptions.ResponseError as error:
-                    outcomes.append(error)
+            outcomes = [
+                (one, await self._read(connection, one)) for one in await _send(connection, batch)
+            ]
+            if self._sentinels:
+                await self._sentinels.confirm(connection)
+            is_sound = not any(isinstance(o, exceptions.ReadOnlyError) for _request, o in outcomes)
+            return outcomes
         finally:
-            # After a failover, a new connection finds the new master.
-            if len(outcomes) < len(commands) or any(
-                isinstance(o, exceptions.ReadOnlyError) for o in outcomes
-            ):
+            if not is_sound:  # After a failover, new connections find the new master.
                 self._connection = None
                 await connection.disconnect(nowait=True)
                 await pool.release(connection)
-        return outcomes
+                if self._sentinels:
+                    await pool.disconnect()
+
+    async def _read(self, connection: Any, request: _Request) -> Any:
+        options = {NEVER_DECODE: True} if request.as_bytes else {}
+        try:
+            return await self.redis.parse_response(connection, str(request.command[0]), **options)
+        except exceptions.ResponseError as error:
+            return error
 
 
-def _client(url: str) -> Redis:
-    try:
-        if url.startswith("redis+sentinel://"):
-            return _through_sentinels(url)
-        return Redis(connection_pool=BlockingConnectionPool.from_url(url, **_OPTIONS))
-    except ValueError:
-        raise SetupError("REDIS_URL: must look like redis://:password@host:6379/0") from None
-
-
-def _through_sentinels(url: str) -> Redis:
-    """`redis+sentinel://:password@host:26379,host:26379/service/0`"""
-    parts = urlsplit(url)
-    hosts = [urlsplit(f"//{host}") for host in parts.netloc.rpartition("@")[2].split(",")]
-    service, _, database = parts.path.strip("/").partition("/")
-    sentinel = Sentinel([(host.hostname or "", host.port or 26379) for host in hosts], **_OPTIONS)
-    client: Redis = sentinel.master_for(
-        service,
-        db=int(database or 0),
-        username=unquote(parts.username or "") or None,
-        password=unquote(parts.password or "") or None,
-    )
-    return client
+async def _send(connection: Any, batch: list[_Request]) -> list[_Request]:
+    """Returns those that went. One that cannot be encoded fails alone."""
+    packed, sent = [], []
+    for request in batch:
+        if not request.reply.done():
+            try:
+                packed += connection.pack_command(*request.command)
+                sent.append(request)
+            except (exceptions.DataError, UnicodeError) as error:
+                request.reply.set_exception(error)
+    await connection.send_packed_command([b"".join(packed)])
+    return sent

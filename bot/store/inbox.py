@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -18,7 +17,7 @@ MAX_AT_WORK = 20  # One person's conversations, unless they are free of the mess
 # Telegram offers an update for a day.
 EVENT_MEMORY_SECONDS = 26 * 3600
 
-SCRIPT = Script(Path(__file__).with_suffix(".lua"))
+SCRIPT = Script(__file__)
 _TICKETS, _GROUP = "errand:tickets", "workers"
 
 Verdict = Literal["queued", "repeat", "stopped", "dropped", "too_fast", "full"]

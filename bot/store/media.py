@@ -2,13 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 
 from bot.store.connection import Script, Store
 
 KEEP_SECONDS = 7 * 86400
 
-_SCRIPT = Script(Path(__file__).with_suffix(".lua"))
+_SCRIPT = Script(__file__)
 
 
 class Media:

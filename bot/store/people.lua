@@ -43,11 +43,3 @@ function api.link(code, first, first_link, second, second_link, day)
   redis.call('EXPIRE', usage, 3 * 86400)
   return 1
 end
-
--- At most `most` passes in each `seconds`.
-function api.throttle(name, most, seconds)
-  local key = 'errand:throttle:' .. name
-  local count = redis.call('INCR', key)
-  if count == 1 then redis.call('EXPIRE', key, seconds) end
-  return count <= tonumber(most) and 1 or 0
-end

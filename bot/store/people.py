@@ -1,13 +1,12 @@
 """What is kept about a person: preferences, memories and the link between two accounts."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import msgspec
 
 from bot.store.connection import Script, Store
 
-SCRIPT = Script(Path(__file__).with_suffix(".lua"))
+SCRIPT = Script(__file__)
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -45,8 +44,3 @@ class Person:
         else:
             del self.fields[name]
             await self.store.call("HDEL", f"errand:person:{self.id}", name)
-
-
-async def throttle(store: Store, name: str, *, most: int = 1, seconds: int) -> bool:
-    """Whether this is among the first `most` times in `seconds`, on any replica."""
-    return bool(await store.run(SCRIPT, "throttle", name, most, seconds))

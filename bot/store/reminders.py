@@ -1,7 +1,6 @@
 """Stored reminders."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from bot.store.people import Person
 
 MAX_REMINDERS = 100  # For each account.
 
-_SCRIPT = Script(Path(__file__).with_suffix(".lua"))
+_SCRIPT = Script(__file__)
 
 
 class Reminder(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -56,6 +56,16 @@ async def cancel_all(tasks: list[asyncio.Task[None]], seconds: float = 3) -> Non
         await asyncio.wait(tasks, timeout=seconds)
 
 
+async def first_of(*jobs: Coroutine[None, None, None]) -> None:
+    """Run the jobs until one ends, and end as that one did."""
+    tasks = list(map(asyncio.create_task, jobs))
+    try:
+        done, _pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        await cancel_all(tasks)
+
+
 async def keep_trying(name: str, job: Callable[[], Awaitable[None]]) -> None:
     """Run `job` until it returns. Only a `SetupError` ends the tries."""
     pause = 0.5

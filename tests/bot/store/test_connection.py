@@ -1,24 +1,49 @@
-import subprocess
+import asyncio
 
 import pytest
+from redis.exceptions import DataError
 
-from bot.store.embedded import find_server
+from bot.store.migration import bring_up_to_date
 from bot.support.settings import SetupError
-from tests.fakes.web import free_port
+from tests.fakes.redis_server import Sentinel
+from tests.fakes.world import until
 
 
 async def test_a_newer_format_is_refused(store):
     await store.redis.set("errand:format", 99)
     with pytest.raises(SetupError, match="format version 99"):
-        await store.open()
+        await bring_up_to_date(store)
 
 
-async def test_sentinel(world, redis_server):
-    port = free_port()
-    (config := world.folder / "sentinel.conf").write_text(
-        f"port {port}\nbind 127.0.0.1\nsentinel monitor main 127.0.0.1 {redis_server.port} 1\n"
+async def test_a_command_that_cannot_be_sent_fails_alone(store):
+    replies = (
+        store.call("SET", "a", ["no", "text"]),
+        store.call("SET", "b", "\ud800"),
+        store.call("PING"),
     )
-    command = [find_server()[1], config, "--sentinel"]
-    world.processes.append(subprocess.Popen(command, cwd=world.folder, start_new_session=True))
-    await world.start(REDIS_URL=f"redis+sentinel://127.0.0.1:{port}/main/0")
-    assert (await world.ask("hi")).text == "Re: hi"
+    outcomes = await asyncio.gather(*replies, return_exceptions=True)
+    assert list(map(type, outcomes)) == [DataError, UnicodeEncodeError, bool]
+
+
+@pytest.mark.parametrize("is_planned", [True, False])
+async def test_a_sentinel_failover_leaves_no_message_unanswered(world, is_planned):
+    async with Sentinel(world.folder) as sentinel:
+        await world.start(REDIS_URL=sentinel.url)
+        users = []
+
+        async def keep_asking():
+            while True:
+                users.append(len(users) + 1)
+                await world.telegram.say(users[-1], "hi")
+                await asyncio.sleep(0.02)
+
+        asking = asyncio.create_task(keep_asking())
+        await until(lambda: world.telegram.shown(10))
+        await sentinel.fail_over(is_planned=is_planned)
+        later = len(users) + 10
+        await until(lambda: world.telegram.shown(later))
+        asking.cancel()
+        await until(lambda: all(map(world.telegram.shown, users)))
+        await world.idle()
+        assert await sentinel.count("errand:history:*") == len(users)
+        await world.stop()
