@@ -38,6 +38,7 @@ _STYLES = {
 
 class Terminal(Adapter):
     name = "terminal"
+    is_local = True
     pace = Pace(preview_seconds=0.08)
 
     def __init__(self, host: Host) -> None:
@@ -74,7 +75,7 @@ class Terminal(Adapter):
         """What is printed stays."""
 
     async def send_file(self, place: Place, file: File) -> None:
-        path = Path(tempfile.mkdtemp(prefix="errand-")) / Path(file.name).name
+        path = Path(tempfile.mkdtemp(prefix="errand-sent-")) / Path(file.name).name
         await asyncio.to_thread(path.write_bytes, file.content)
         self._console.print(Text(f"📎 {path}\n", "dim"))
 

@@ -1,5 +1,6 @@
 """What a chat platform supplies, and what it is given. See docs/architecture.md."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,10 +9,9 @@ from typing import ClassVar, Protocol
 import aiohttp
 
 from bot.messages import Attachment, File, Incoming, Part, Place
-from bot.store.connection import Store
 from bot.support.background import Mishap
 from bot.support.i18n import _
-from bot.support.settings import Settings
+from bot.support.settings import PlatformSettings, Settings
 
 
 class PlatformError(Mishap):
@@ -63,10 +63,28 @@ class MenuEntry:
     choices: tuple[str, ...]
 
 
+class Notes(Protocol):
+    """An adapter's own small store, shared by all replicas. Past 10,000 names, the oldest go."""
+
+    async def get(self, name: str) -> str:
+        """Empty if there is none."""
+
+    async def set(self, name: str, value: str, *, about: str = "") -> None:
+        """`about` is an account, whose /export and /forget then cover the note."""
+
+    async def starting_with(self, prefix: str) -> dict[str, str]:
+        """By the rest of their names, the last written first."""
+
+
 class Host(Protocol):
-    settings: Settings
-    store: Store
-    http: aiohttp.ClientSession
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def store(self) -> Notes: ...
+
+    @property
+    def http(self) -> aiohttp.ClientSession: ...
 
     @property
     def menu(self) -> Mapping[str, MenuEntry]: ...
@@ -77,6 +95,18 @@ class Host(Protocol):
 
 class Adapter(ABC):
     name: ClassVar[str]
+    settings_type: ClassVar[type[PlatformSettings]] = PlatformSettings
+    """What it reads with `host.settings.read`."""
+    id_pattern: ClassVar[str] = r"([\w.-]{1,64})"
+    """How people write an id here. The last group that matches is the id itself."""
+    token_help: ClassVar[str] = ""
+    """Where to get a token, for the questions of a first run."""
+    token_pattern: ClassVar[str] = ""
+    """Tells this platform's tokens from the others'."""
+    is_local: ClassVar[bool] = False
+    """Its user is whoever started this process: an admin, who cannot be reached later."""
+    has_hidden_replies: ClassVar[bool] = False
+    """Whether a `Place` here can be `ephemeral`."""
     pace = Pace()
     exclusive = True
     """Whether only one replica at a time may listen."""
@@ -84,6 +114,12 @@ class Adapter(ABC):
 
     def __init__(self, host: Host) -> None:
         self.host = host
+
+    @classmethod
+    def read_id(cls, typed: str) -> str:
+        """Empty if it is no id here."""
+        match = re.fullmatch(cls.id_pattern, typed, re.ASCII)
+        return match[match.lastindex or 0] if match else ""
 
     @abstractmethod
     async def listen(self) -> None:

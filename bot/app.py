@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-import os
 import secrets
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import entry_points
 from typing import TypeVar
 
 import aiohttp
@@ -19,6 +18,7 @@ from bot.core import intake
 from bot.messages import Answer, Incoming, Place, private_place
 from bot.model.router import Router
 from bot.model.transcriber import Transcriber
+from bot.platforms import Platforms
 from bot.reply.pace import Pacer
 from bot.reply.reply import Reply
 from bot.store.access import Access
@@ -27,6 +27,7 @@ from bot.store.connection import Store
 from bot.store.inbox import Inbox
 from bot.store.media import Media
 from bot.store.migration import bring_up_to_date
+from bot.store.notes import StoredNotes
 from bot.store.reminders import Reminders
 from bot.store.throttle import Throttle
 from bot.store.ticket import Ticket
@@ -45,12 +46,22 @@ ALERT_EVERY_SECONDS = 24 * 3600
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Host:
+    settings: Settings
+    store: StoredNotes
+    http: aiohttp.ClientSession
+    menu: Mapping[str, MenuEntry]
+    accept: Callable[[Sequence[Incoming]], Coroutine[None, None, None]]
+
+
 class App:
     def __init__(self, settings: Settings, store: Store, http: aiohttp.ClientSession) -> None:
         self.settings, self.store, self.http = settings, store, http
         self.retention_seconds = settings.history_days * 86400
         self.inbox = Inbox(store, self.retention_seconds)
-        self.access = Access(store, settings)
+        self.adapters = Platforms()
+        self.access = Access(store, settings, self.adapters)
         self.cache = Cache(store)
         self.media = Media(store, settings.media_megabytes * 2**20)
         self.reminders = Reminders(store)
@@ -61,12 +72,12 @@ class App:
         self.mcp = [McpServer(name, config, self.toolbox, http) for name, config in servers.items()]
         self.background = Background()
         self.file_slots = asyncio.Semaphore(FILES_AT_ONCE)
-        self.adapters: dict[str, Adapter] = {}
 
     def add_adapter(self, name: str) -> Adapter:
-        adapter: Adapter = entry_points(group="errand.adapters")[name].load()(self)
-        self.adapters[name] = adapter
-        return adapter
+        notes = StoredNotes(self.store, name)
+        return self.adapters.start(
+            name, _Host(self.settings, notes, self.http, self.menu, self.accept)
+        )
 
     async def wait_for_mcp(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -127,16 +138,6 @@ class App:
 _App = TypeVar("_App", bound=App)
 
 
-def configured_platforms(settings: Settings) -> list[str]:
-    """Those whose `NAME_BOT_TOKEN` is set. No other adapter is even imported."""
-    return [
-        entry.name
-        for entry in entry_points(group="errand.adapters")
-        if getattr(settings, f"{entry.name}_bot_token", None)
-        or os.environ.get(f"{entry.name.upper()}_BOT_TOKEN", "").strip()
-    ]
-
-
 @asynccontextmanager
 async def open_store(
     settings: Settings, patience: float | None = PATIENCE_SECONDS
@@ -160,7 +161,7 @@ async def open_store(
             raise SetupError(
                 "REDIS_URL: Redis does not answer. Start it, or check the URL."
             ) from None
-        await bring_up_to_date(store)
+        await bring_up_to_date(store, patience)
         yield store
 
 

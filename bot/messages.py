@@ -31,6 +31,10 @@ class Place(Struct, frozen=True, omit_defaults=True):
         return self.private or self.ephemeral
 
 
+def platform_of(account: str) -> str:
+    return account.partition(":")[0]
+
+
 def private_place(account: str) -> Place:
     platform, _, user = account.partition(":")
     return Place(platform, user, private=True, by_user=True)

@@ -7,8 +7,9 @@ import signal
 from contextlib import suppress
 from functools import partial
 
+from bot import platforms
 from bot.adapter import Adapter
-from bot.app import App, configured_platforms, open_app
+from bot.app import App, open_app
 from bot.core.worker import Worker
 from bot.reminders.clock import fire_due
 from bot.store.leases import Leadership
@@ -51,14 +52,13 @@ class Ingress:
 
 
 async def run(settings: Settings) -> None:
-    platforms = configured_platforms(settings)
-    if not platforms:
+    if not (names := platforms.configured(settings)):
         raise SetupError(
-            "Set TELEGRAM_BOT_TOKEN or DISCORD_BOT_TOKEN, in the environment or in .env. "
+            f"Set {platforms.token_variables()}, in the environment or in .env. "
             "On a terminal, plain `errand` asks for them."
         )
     async with open_app(settings, App, patience=None) as app:
-        adapters = [app.add_adapter(name) for name in platforms]
+        adapters = [app.add_adapter(name) for name in names]
         gc.freeze()  # What start-up made lives for good, so the collector may skip it.
         await serve(app, adapters, _stop_signal())
 
@@ -79,10 +79,10 @@ async def serve(app: App, adapters: list[Adapter], stop: asyncio.Event) -> None:
         await cancel_all(working)
 
 
-async def _until_stopped(platforms: list[asyncio.Task[None]], stop: asyncio.Event) -> None:
+async def _until_stopped(running: list[asyncio.Task[None]], stop: asyncio.Event) -> None:
     """A platform with a wrong token ends the bot only if it was the last one."""
     stopping = asyncio.create_task(stop.wait())
-    left: set[asyncio.Task[object]] = {*platforms}
+    left: set[asyncio.Task[object]] = {*running}
     try:
         while not stop.is_set():
             done, _pending = await asyncio.wait({*left, stopping}, return_when="FIRST_COMPLETED")

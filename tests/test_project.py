@@ -8,8 +8,9 @@ from string import Formatter
 import polib
 import pytest
 
+from bot import platforms
 from bot.commands import COMMANDS
-from bot.support.settings import Settings, variable
+from bot.support.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 SOURCES = [
@@ -23,10 +24,12 @@ def test_the_settings_page_lists_every_setting_with_its_default():
             r"^\| `([A-Z_]+)` \| ?(.*?) ?\|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE
         )
     )
-    assert set(rows) == set(map(variable, Settings.model_fields))
-    for name, field in Settings.model_fields.items():
+    kinds = [Settings, *(kind.settings_type for kind in platforms.with_tokens())]
+    fields = {field.alias: field for kind in kinds for field in kind.model_fields.values()}
+    assert set(rows) == set(fields)
+    for name, field in fields.items():
         if field.default and isinstance(field.default, str | int | float):
-            assert rows[variable(name)] == f"`{field.default}`"
+            assert rows[name] == f"`{field.default}`"
     assert set(re.findall(r"([A-Z_]+)=", (ROOT / ".env.example").read_text())) - set(rows) == {
         "HTTPS_PROXY"
     }

@@ -12,6 +12,7 @@ from adapters.discord.buffer import Buffer
 from adapters.discord.events import ORIGINAL
 from adapters.discord.gateway import Gateway
 from adapters.discord.render import render
+from adapters.discord.settings import DiscordSettings
 from bot.adapter import Adapter, Host, Pace, Refused, Uncertain, Unreachable
 from bot.messages import File, Incoming, Part, Place
 from bot.support.background import cancel_all, keep_trying
@@ -33,10 +34,18 @@ _PERMISSIONS = discord.Permissions(
 
 class Discord(Adapter):
     name = "discord"
+    settings_type = DiscordSettings
+    id_pattern = r"(\d{1,20})|<@[!&]?(\d{1,20})>"
+    token_help = (
+        "open https://discord.com/developers/applications, choose New Application, "
+        "then Bot, then Reset Token."
+    )
+    token_pattern = r"[^:]+"
+    has_hidden_replies = True
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        settings = host.settings
+        self._settings = settings = host.settings.read(DiscordSettings)
         rest.point_at(settings.discord_api_url, settings.discord_gateway_url)
         rate = MESSAGES_PER_SECOND if settings.telegram_messages_per_second else 0
         self.pace = Pace(rate, private=((5, 5),), shared=((5, 5),), preview_seconds=1.2)
@@ -187,7 +196,7 @@ class Discord(Adapter):
     async def _log_in(self, client: discord.Client) -> None:
         try:
             async with rest.as_platform_errors():
-                await client.login(self.host.settings.discord_bot_token)
+                await client.login(self._settings.discord_bot_token)
         except discord.LoginFailure:
             raise SetupError(
                 "DISCORD_BOT_TOKEN: Discord refused it. Reset it under Bot in the developer portal."

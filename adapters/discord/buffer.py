@@ -11,7 +11,6 @@ from bot.messages import Incoming
 MAX_BUFFERED = 10_000
 MAX_KNOWN_DMS = 1_000
 AT_ONCE = 100
-_KNOWN_DMS = "errand:discord-dms"  # The time of each DM channel's last stored event.
 
 log = logging.getLogger(__name__)
 Pending = asyncio.Future[list[Incoming]]
@@ -53,9 +52,8 @@ class Buffer:
 
     async def known_dms(self) -> dict[int, int]:
         """For each channel, latest first, the id after which messages have not been seen."""
-        found = await self._host.store.call("ZREVRANGE", _KNOWN_DMS, 0, -1, "WITHSCORES")
-        pairs = zip(found[::2], found[1::2], strict=True)
-        return {int(channel): (int(float(stamp)) + 1 << 22) - 1 for channel, stamp in pairs}
+        found = list((await self._host.store.starting_with("dm:")).items())
+        return {int(channel): int(last) for channel, last in found[:MAX_KNOWN_DMS]}
 
     async def _store(self, batch: list[Pending]) -> None:
         events: list[Incoming] = []
@@ -65,12 +63,10 @@ class Buffer:
             except Exception:
                 log.exception("A Discord event could not be read")
         await self._host.accept(events)
-        stamps = [
-            (int(e.event.partition(":")[2]) >> 22, e.place.chat) for e in events if e.place.private
-        ]
-        if stamps:
-            store = self._host.store
-            await asyncio.gather(
-                store.call("ZADD", _KNOWN_DMS, "GT", *(word for pair in stamps for word in pair)),
-                store.call("ZREMRANGEBYRANK", _KNOWN_DMS, 0, -MAX_KNOWN_DMS - 1),
+        latest = {event.place.chat: event for event in events if event.place.private}
+        await asyncio.gather(
+            *(
+                self._host.store.set(f"dm:{chat}", last.event.partition(":")[2], about=last.account)
+                for chat, last in latest.items()
             )
+        )

@@ -26,12 +26,12 @@ async def sync(host: Host, client: discord.Client, application: int) -> None:
     """Only when something has changed, as Discord limits how often commands may be written."""
     wanted, path = payloads(host.menu.values()), f"/applications/{application}/commands"
     digest = hashlib.sha256(json.dumps([application, wanted]).encode()).hexdigest()
-    if await host.store.call("GET", "errand:discord-commands") == digest:
+    if await host.store.get("commands") == digest:
         present = await rest.request(client, rest.Target("GET", path, {}))
         if {command["name"] for command in present} >= {command["name"] for command in wanted}:
             return
     await rest.request(client, rest.Target("PUT", path, {}), wanted)
-    await host.store.call("SET", "errand:discord-commands", digest)
+    await host.store.set("commands", digest)
 
 
 def payloads(entries: Iterable[MenuEntry]) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ from telegram.error import BadRequest, ChatMigrated, InvalidToken
 
 from adapters.telegram.ingress import Ingress
 from adapters.telegram.render import render
+from adapters.telegram.settings import TelegramSettings
 from adapters.telegram.transport import SessionRequest, as_platform_errors
 from bot.adapter import Adapter, Host, Pace, Unreachable
 from bot.messages import Attachment, File, Part, Place
@@ -28,15 +29,19 @@ warnings.filterwarnings("ignore", message=".*`retry_after` will be of type")
 
 class Telegram(Adapter):
     name = "telegram"
+    settings_type = TelegramSettings
+    id_pattern = r"-?\d{1,20}"
+    token_help = "open https://t.me/BotFather, send /newbot, and copy the token that it gives."
+    token_pattern = r"[^:]*:.*"
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        settings = host.settings
+        settings = host.settings.read(TelegramSettings)
         request, origin = SessionRequest(host.http), settings.telegram_api_url.removesuffix("/bot")
         self._bot = Bot(
             settings.telegram_bot_token, f"{origin}/bot", f"{origin}/file/bot", request, request
         )
-        self._ingress = Ingress(host, self._bot)
+        self._ingress = Ingress(host, settings, self._bot)
         self._has_drafts = True
         self.bot_id = settings.telegram_bot_token.partition(":")[0]
         self.exclusive = not settings.telegram_webhook_url

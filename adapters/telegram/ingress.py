@@ -11,6 +11,7 @@ from telegram import Bot, BotCommand
 from telegram.error import BadRequest, Conflict, TelegramError
 
 from adapters.telegram import webhook
+from adapters.telegram.settings import TelegramSettings
 from adapters.telegram.transport import as_platform_errors
 from adapters.telegram.updates import KINDS, UpdateReader
 from bot.adapter import Host
@@ -26,8 +27,8 @@ warnings.filterwarnings("ignore", message="Please use 'Bot.getUpdates'")
 
 
 class Ingress:
-    def __init__(self, host: Host, bot: Bot) -> None:
-        self._host, self._bot = host, bot
+    def __init__(self, host: Host, settings: TelegramSettings, bot: Bot) -> None:
+        self._host, self._settings, self._bot = host, settings, bot
         self._reader = UpdateReader(host, bot)
         self._courtesies: set[asyncio.Task[None]] = set()
         self._heard_at = time.monotonic()
@@ -41,8 +42,8 @@ class Ingress:
             self._has_menu, self._heard_at = True, time.monotonic()
             self._in_passing(self._set_menu())
         try:
-            if self._host.settings.telegram_webhook_url:
-                await webhook.serve(self._host.settings, self._register, self._take)
+            if self._settings.telegram_webhook_url:
+                await webhook.serve(self._settings, self._register, self._take)
             else:
                 await self._poll()
         finally:
@@ -73,7 +74,7 @@ class Ingress:
         return updates
 
     async def _register(self) -> None:
-        settings = self._host.settings
+        settings = self._settings
         with as_platform_errors():
             try:
                 await self._bot.set_webhook(

@@ -20,7 +20,6 @@ from bot.support.text import addressee, parse_command
 KINDS = ("message", "edited_message", "callback_query", "stopped_message_generation")
 CUT_SHORT_UNITS = 3500  # Clients cut a paste at a line end, somewhere below 4,096.
 EDIT_SECONDS = 3600  # A later edit is a correction for the record, not a new question.
-_FORMER_IDS = "errand:telegram-former-ids"
 
 log = logging.getLogger(__name__)
 
@@ -164,14 +163,12 @@ class UpdateReader:
                 message.migrate_to_chat_id or message.chat_id,
                 message.migrate_from_chat_id or message.chat_id,
             )
-            await self._host.store.call("HSET", _FORMER_IDS, new, old)
+            await self._host.store.set(f"former:{new}", str(old))
 
     async def _with_former_id(self, incoming: Incoming) -> Incoming:
         """A group that became a supergroup keeps its histories and its grant."""
         place = incoming.place
-        if place.private or not (
-            former := await self._host.store.call("HGET", _FORMER_IDS, place.chat)
-        ):
+        if place.private or not (former := await self._host.store.get(f"former:{place.chat}")):
             return incoming
         conversation = conversation_id(incoming.account, self._bot.id, replace(place, chat=former))
         return replace(

@@ -10,19 +10,20 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from bot.support.settings import Settings, SetupError
+from adapters.telegram.settings import TelegramSettings
+from bot.support.settings import SetupError
 
 STORE_SECONDS = 10
 
 
-def secret(settings: Settings) -> str:
+def secret(settings: TelegramSettings) -> str:
     """Without a setting, one that every replica works out alike and nobody else can."""
     derived = hmac.new(settings.telegram_bot_token.encode(), b"webhook", hashlib.sha256)
     return settings.telegram_webhook_secret or derived.hexdigest()
 
 
 async def serve(
-    settings: Settings,
+    settings: TelegramSettings,
     register: Callable[[], Awaitable[None]],
     take: Callable[[list[dict[str, Any]]], Awaitable[None]],
 ) -> None:

@@ -13,8 +13,8 @@ from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from typing import Any
 
-from bot import service
-from bot.app import App, configured_platforms, open_app, open_store
+from bot import platforms, service
+from bot.app import App, open_app, open_store
 from bot.core.turn import serve
 from bot.messages import Incoming, private_place
 from bot.store.access import Access
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 def perform(arguments: argparse.Namespace) -> int:
     """Returns the exit status."""
     try:
-        load_env_file()
+        load_env_file(platforms.installed())
         settings = read_settings(os.environ)
         is_service = arguments.action in (None, "run") or "log_level" in settings.model_fields_set
         configure_logging(settings.log_level if is_service else "error")
@@ -68,13 +68,13 @@ async def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int | 
             return await _tool(settings, arguments.name, arguments.arguments)
         case "claim":
             async with open_store(settings) as store:
-                code = await Access(store, settings).claim_code(fresh=True)
+                code = await Access(store, settings, platforms.Platforms()).claim_code(fresh=True)
             print(f"To become the bot's owner, send it: /claim {code}")
         case "doctor":
             from bot.cli.doctor import examine
 
             return await examine(settings)
-        case None if sys.stdin.isatty() and not configured_platforms(settings):
+        case None if sys.stdin.isatty() and not platforms.configured(settings):
             from bot.cli.setup import ask_for_settings
 
             await service.run(await ask_for_settings())
@@ -135,6 +135,7 @@ async def _tool(settings: Settings, name: str | None, pairs: list[str]) -> int:
 
 
 async def local_context(app: App) -> ToolContext:
+    app.add_adapter("terminal")
     account = "terminal:local"
     standing = await app.access.look_up(account)
     language.set(standing.language)

@@ -6,8 +6,9 @@ from collections.abc import Awaitable
 
 from redis.exceptions import ResponseError
 
+from bot import platforms
 from bot.adapter import PlatformError
-from bot.app import App, configured_platforms, open_app
+from bot.app import App, open_app
 from bot.cli.actions import MCP_PATIENCE_SECONDS, local_context
 from bot.model.errors import Failure, ModelError
 from bot.model.model import Asker, Model
@@ -62,10 +63,10 @@ async def examine(settings: Settings) -> int:
             await report.check(f"Model {model.name}", try_model(model))
         if not app.router.offered:
             report.fail("Model", "Set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL.")
-        for name in (platforms := configured_platforms(settings)):
+        for name in (names := platforms.configured(settings)):
             await report.check(name.title(), try_platform(app, name))
-        if not platforms:
-            print("note No platform: set TELEGRAM_BOT_TOKEN or DISCORD_BOT_TOKEN for `errand run`.")
+        if not names:
+            print(f"note No platform: set {platforms.token_variables()} for `errand run`.")
         for problem in app.toolbox.problems:
             report.fail("Plugins", problem)
         await app.wait_for_mcp(MCP_PATIENCE_SECONDS)

@@ -2,12 +2,15 @@
 
 import asyncio
 import os
+import re
+import textwrap
 from collections.abc import Awaitable, Callable
 
 from dotenv import set_key
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 
+from bot import platforms
 from bot.app import App, open_app
 from bot.cli.doctor import try_model, try_platform
 from bot.model.config import configure
@@ -15,18 +18,11 @@ from bot.model.errors import Failure, ModelError
 from bot.model.server import as_model_errors, open_client
 from bot.support.logs import redact
 from bot.support.net import open_session
-from bot.support.settings import ENV_FILE, Settings, SetupError, read_settings
+from bot.support.settings import ENV_FILE, TOKEN_ENDING, Settings, SetupError, read_settings
 from bot.support.text import fold
 
 MODELS_SHOWN = 30
 
-_TOKEN_STEPS = """\
-Errand needs a bot token. Either will do; the other can be added to .env later.
-
-  Telegram: open https://t.me/BotFather, send /newbot, and copy the token that it gives.
-  Discord:  open https://discord.com/developers/applications, choose New Application,
-            then Bot, then Reset Token.
-"""
 _PROVIDERS = {
     "OpenAI": "https://api.openai.com/v1",
     "DeepSeek": "https://api.deepseek.com/v1",
@@ -44,7 +40,12 @@ Values = dict[str, str]
 
 
 async def ask_for_settings() -> Settings:
-    print(_TOKEN_STEPS)
+    print("Errand needs a bot token. Any one will do; others can be added to .env later.\n")
+    for kind in platforms.with_tokens():
+        if kind.token_help:
+            steps = f"{kind.name.title()}: {kind.token_help}"
+            print(textwrap.fill(steps, 90, initial_indent="  ", subsequent_indent="    "))
+    print()
     values = await _until_it_works(_ask_for_token)
     if not _settings({}).openai_model:
         values |= await _until_it_works(_ask_for_model)
@@ -63,10 +64,12 @@ async def _until_it_works(ask: Callable[[], Awaitable[Values]]) -> Values:
 
 async def _ask_for_token() -> Values:
     token = await _prompt("Token: ", is_secret=True)
-    if not token:
+    fitting = (
+        k.name for k in platforms.with_tokens() if re.fullmatch(k.token_pattern, fold(token))
+    )
+    if not token or not (platform := next(fitting, "")):
         raise SetupError("Paste the token, or press Ctrl-C to leave.")
-    platform = "telegram" if ":" in fold(token) else "discord"
-    values = {f"{platform.upper()}_BOT_TOKEN": token}
+    values = {platform.upper() + TOKEN_ENDING: token}
     async with open_app(_settings(values), App) as app:
         print(f"  {(await try_platform(app, platform)).replace('     ', '  ')}")
     return values

@@ -1,14 +1,15 @@
 """Ownership, access and figures."""
 
+import asyncio
 import re
 
+from bot import platforms
 from bot.commands.registry import command
 from bot.core.request import Problem, Request
 from bot.messages import Answer
 from bot.store import usage
 from bot.store.throttle import Throttle
 from bot.support.i18n import N_, _
-from bot.support.settings import ACCOUNT
 from bot.support.text import fold
 
 CLAIM_TRIES_PER_HOUR = 10
@@ -24,7 +25,7 @@ CLAIM_TRIES_PER_HOUR = 10
 )
 async def claim(request: Request, code: str) -> str:
     app, incoming = request.app, request.incoming
-    if incoming.anonymous or incoming.place.platform == "terminal":
+    if incoming.anonymous or app.adapters.is_local(incoming.account):
         return _("Please send that from your own account, in a private chat.")
     if not await Throttle(
         app.store, f"claim:{incoming.account}", most=CLAIM_TRIES_PER_HOUR, seconds=3600
@@ -43,7 +44,7 @@ async def claim(request: Request, code: str) -> str:
     "allow", N_("Let a person, or this group, use the bot"), N_("id"), personal=True, admin=True
 )
 async def allow(request: Request, argument: str) -> str:
-    targets = _targets(request, argument)
+    targets = await _targets(request, argument)
     for target in targets:
         if not (await request.app.access.look_up(target)).is_admin:
             await request.app.access.grant(target, "allow")
@@ -58,7 +59,7 @@ async def allow(request: Request, argument: str) -> str:
 
 @command("deny", N_("Shut a person, or this group, out"), N_("id"), personal=True, admin=True)
 async def deny(request: Request, argument: str) -> str:
-    targets = _targets(request, argument)
+    targets = await _targets(request, argument)
     for target in targets:
         if (await request.app.access.look_up(target)).is_admin:
             return _("An admin cannot be denied.")
@@ -67,14 +68,17 @@ async def deny(request: Request, argument: str) -> str:
     return _("Denied `{id}`.", id=targets[0])
 
 
-def _targets(request: Request, argument: str) -> tuple[str, ...]:
+async def _targets(request: Request, argument: str) -> tuple[str, ...]:
     """The id given; else the person replied to; else this group, under each id that it has had."""
     incoming = request.incoming
     target = re.sub(r"\s*:\s*", ":", fold(argument))
-    if number := re.fullmatch(r"(-?\d+)|<@[!&]?(\d+)>", target):
-        target = f"{incoming.place.platform}:{number[1] or number[2]}"
-    if ACCOUNT.fullmatch(target) and not target.startswith("terminal:"):
-        return (target,)
+    platform, _colon, typed = target.rpartition(":")
+    if (
+        platform := platform or incoming.place.platform
+    ) in platforms.installed() and target not in ("", "here"):
+        kind = await asyncio.to_thread(platforms.load, platform)
+        if not kind.is_local and (user := kind.read_id(typed)):
+            return (f"{platform}:{user}",)
     if not target and incoming.quoted_account:
         return (incoming.quoted_account,)
     if target in ("", "here") and incoming.groups and not incoming.quote:

@@ -14,7 +14,7 @@ LINK_TRIES_PER_HOUR = 10
 @command("link", N_("Link your Telegram and Discord accounts"), N_("code"), personal=True)
 async def link(request: Request, code: str) -> str:
     app, incoming = request.app, request.incoming
-    if not incoming.place.private or incoming.place.platform == "terminal":
+    if not incoming.place.private or app.adapters.is_local(incoming.account):
         raise Problem(_("Please send that to me in a private chat."))
     if request.person.link:
         return _("You are linked to `{id}`. /unlink undoes that.", id=request.person.link.partner)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from bot.messages import Incoming
+from bot.platforms import Platforms
 from bot.store import usage
 from bot.store.connection import Store
 from bot.store.people import SCRIPT, Link, Person
@@ -51,8 +52,8 @@ class Standing:
 
 
 class Access:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._settings = store, settings
+    def __init__(self, store: Store, settings: Settings, platforms: Platforms) -> None:
+        self._store, self._settings, self._platforms = store, settings, platforms
 
     async def standing(self, incoming: Incoming) -> Standing:
         return await self.look_up(
@@ -81,7 +82,7 @@ class Access:
     def _rank(self, account: str, scopes: tuple[str, ...], grants: list[str | None]) -> Rank:
         own, _partners, *here = grants
         # Whoever is at the terminal can read the settings and the store anyway.
-        if own == "owner" or account in self._settings.admins or account.startswith("terminal:"):
+        if own == "owner" or account in self._settings.admins or self._platforms.is_local(account):
             return "admin"
         if "deny" in grants:
             return "banned"

@@ -7,11 +7,12 @@ from urllib.parse import unquote, urlsplit
 
 from redis.asyncio import Redis, Sentinel
 from redis.asyncio.sentinel import MasterNotFoundError
+from redis.exceptions import RedisError
 
 SCHEME = "redis+sentinel://"
 REPLICA_PATIENCE_MS = 500
 SENTINEL_SECONDS = 1
-RECOUNT_SECONDS, RECOUNT_AFTER_LOSS_SECONDS = 1, 10
+ABSENCE_SECONDS = 30  # For so long, a server that did not answer is not waited for.
 # The steps of a failover in which a sentinel still names the old master.
 _UNDECIDED = ("wait_start", "select_slave", "send_slaveof_noone", "wait_promotion")
 
@@ -26,7 +27,9 @@ class Sentinels(Sentinel):
         addresses = [(host.hostname or "", host.port or 26379) for host in hosts]
         super().__init__(addresses, sentinel_kwargs=options | patience, **options)
         self._service, _, self._database = self._url.path.strip("/").partition("/")
-        self._replicas, self._recount_at = 0, 0.0
+        self._known = self._reached = 0  # Numbers of replicas.
+        self._short_until = 0.0
+        self._absent_until: dict[Redis, float] = {}
 
     def master(self) -> Redis:
         client: Redis = self.master_for(
@@ -39,33 +42,40 @@ class Sentinels(Sentinel):
 
     async def discover_master(self, service_name: str) -> tuple[str, int]:
         """Only the sentinel that leads a failover knows of it at once, so all are asked."""
-        asked = await asyncio.gather(*map(self._view, self.sentinels), return_exceptions=True)
-        views = [view for view in asked if not isinstance(view, BaseException)]
+        present = [
+            one for one in self.sentinels if time.monotonic() > self._absent_until.get(one, 0)
+        ]
+        views = list(
+            filter(None, await asyncio.gather(*map(self._view, present or self.sentinels)))
+        )
         if not views:
             raise MasterNotFoundError(f"No sentinel names a master for {service_name}")
         if any(state.get("failover-state") in _UNDECIDED for state, _address in views):
             raise MasterNotFoundError("A failover is under way")
-        _state, (host, port) = max(views, key=lambda view: int(view[0]["config-epoch"]))
+        state, (host, port) = max(views, key=lambda view: int(view[0]["config-epoch"]))
+        self._known = int(state["num-slaves"])
         return host, int(port)
 
     async def confirm(self, connection: Any) -> None:
         """Wait until the replicas have this connection's writes. A promoted one never will."""
-        if time.monotonic() > self._recount_at:
-            await connection.send_command("ROLE")
-            role = await connection.read_response()
-            self._replicas = max(self._replicas, len(role[2]) if role[0] == "master" else 0)
-            self._recount_at = time.monotonic() + RECOUNT_SECONDS
-        if not self._replicas:
-            return
-        await connection.send_command("WAIT", self._replicas, REPLICA_PATIENCE_MS)
-        if (reached := await connection.read_response()) < self._replicas:
+        is_hopeful = time.monotonic() > self._short_until
+        await connection.send_command(
+            "WAIT", self._known if is_hopeful else self._reached, REPLICA_PATIENCE_MS
+        )
+        self._reached = await connection.read_response()
+        self._known = max(self._known, self._reached)
+        if self._reached < max(self._known, 1):
             if await self.discover_master(self._service) != (connection.host, connection.port):
                 raise MasterNotFoundError("The master has been replaced")
-            self._replicas = reached  # A replica is down, and work goes on without it.
-            self._recount_at = time.monotonic() + RECOUNT_AFTER_LOSS_SECONDS
+            if is_hopeful:  # A replica is down, and work goes on without it.
+                self._short_until = time.monotonic() + ABSENCE_SECONDS
 
-    async def _view(self, sentinel: Any) -> tuple[dict[str, Any], tuple[str, int]]:
-        state = await sentinel.execute_command("SENTINEL MASTER", self._service)
-        return state, await sentinel.execute_command(
-            "SENTINEL GET-MASTER-ADDR-BY-NAME", self._service
-        )
+    async def _view(self, sentinel: Any) -> tuple[dict[str, Any], tuple[str, int]] | None:
+        try:
+            state = await sentinel.execute_command("SENTINEL MASTER", self._service)
+            return state, await sentinel.execute_command(
+                "SENTINEL GET-MASTER-ADDR-BY-NAME", self._service
+            )
+        except (RedisError, OSError):
+            self._absent_until[sentinel] = time.monotonic() + ABSENCE_SECONDS
+            return None

@@ -4,9 +4,9 @@ import difflib
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 import platformdirs
@@ -22,6 +22,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     ValidationError,
 )
 from yarl import URL
@@ -32,9 +33,8 @@ from bot.support.text import fold
 from bot.support.zones import read_zone
 
 ENV_FILE = Path(".env")
-ACCOUNT = re.compile(
-    r"(telegram|discord):-?\d{1,20}|(?!telegram:|discord:)\w+:[\w.-]{1,64}", re.ASCII
-)
+ACCOUNT = re.compile(r"\w+:[\w.-]{1,64}", re.ASCII)
+TOKEN_ENDING = "_BOT_TOKEN"
 
 
 class SetupError(Exception):
@@ -59,7 +59,9 @@ def _accounts(value: str) -> list[str]:
     accounts = re.sub(r"\s*:\s*", ":", " ".join(_split(value))).lower().split()
     for account in accounts:
         if account != "*" and not ACCOUNT.fullmatch(account):
-            raise ValueError(f"{account!r} is not of the form telegram:123 or discord:123")
+            raise ValueError(
+                f"{account!r} is not of the form PLATFORM:ID, as the bot shows a person's id"
+            )
     return accounts
 
 
@@ -79,7 +81,7 @@ def _http_url(value: str) -> str:
 def _secret(value: str) -> str:
     if not re.fullmatch(r"[!-~]+", value := _plain(value).removeprefix("Bot ")):
         raise ValueError("holds spaces or characters that no key has; paste it again")
-    keep_secret(value, value.partition(":")[2])  # A Telegram token's second half is the secret.
+    keep_secret(value, value.partition(":")[2])  # In ID:KEY, the key is secret by itself.
     return value
 
 
@@ -99,33 +101,33 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 Accounts = Annotated[frozenset[str], BeforeValidator(_accounts)]
 Count = Annotated[PositiveInt, BeforeValidator(_digits)]
 Limit = Annotated[NonNegativeInt, BeforeValidator(_digits)]  # 0 means no limit.
+Rate = Annotated[NonNegativeFloat, BeforeValidator(_digits)]
 Seconds = Annotated[PositiveFloat, BeforeValidator(_digits)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 SearchProvider = Annotated[Literal["searxng", "brave", "tavily", "ddgs"], BeforeValidator(fold)]
 Api = Annotated[Literal["chat", "responses", "functions"], BeforeValidator(fold)]
 
 # Names that the ecosystem already has go without Errand's prefix.
-_UNPREFIXED = ("telegram", "discord", "openai", "redis", "searxng", "brave", "tavily", "open_meteo")
+_UNPREFIXED = ("openai", "redis", "searxng", "brave", "tavily", "open_meteo")
 
 
 def variable(field: str) -> str:
     return field.upper() if field.startswith(_UNPREFIXED) else f"ERRAND_{field.upper()}"
 
 
+class PlatformSettings(BaseModel):
+    """An adapter's own settings. Each field is read from its name in capitals."""
+
+    model_config = ConfigDict(alias_generator=str.upper, frozen=True)
+
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
 class Settings(BaseModel):
     """Each field is documented in docs/settings.md, under the name that `variable` gives it."""
 
     model_config = ConfigDict(alias_generator=variable, frozen=True)
-
-    telegram_bot_token: Secret = ""
-    telegram_api_url: HttpUrl = "https://api.telegram.org"
-    telegram_messages_per_second: Annotated[NonNegativeFloat, BeforeValidator(_digits)] = 30
-    telegram_webhook_url: HttpUrl = ""
-    telegram_webhook_secret: Secret = ""
-    telegram_webhook_port: Count = 8443
-    discord_bot_token: Secret = ""
-    discord_api_url: HttpUrl = "https://discord.com/api/v10"
-    discord_gateway_url: str = "wss://gateway.discord.gg/"
 
     openai_api_key: Secret = ""
     openai_base_url: HttpUrl = "https://api.openai.com/v1"
@@ -181,14 +183,31 @@ class Settings(BaseModel):
     http_host: str = "127.0.0.1"
     http_port: Limit = 9180
 
+    _given: Mapping[str, str] = PrivateAttr({})
+
+    def read(self, kind: type[_Model]) -> _Model:
+        """More settings, from the same variables. Raises `SetupError`."""
+        return _validated(kind, self._given)
+
+    def has_token(self, platform: str) -> bool:
+        return platform.upper() + TOKEN_ENDING in self._given
+
 
 def read_settings(variables: Mapping[str, str]) -> Settings:
     """An empty value counts as unset, as Compose and `.env.example` leave them."""
     given = {name.upper(): value.strip() for name, value in variables.items() if value.strip()}
-    for value in given.values():
+    for name, value in given.items():
         keep_password_secret(value)
+        if name.endswith(TOKEN_ENDING):  # Also that of a platform which is not started.
+            keep_secret(value)
+    settings = _validated(Settings, given)
+    settings._given = given
+    return settings
+
+
+def _validated(kind: type[_Model], given: Mapping[str, str]) -> _Model:
     try:
-        return Settings.model_validate(given)
+        return kind.model_validate(given)
     except ValidationError as error:
         raise SetupError(describe(error)) from None
 
@@ -202,7 +221,7 @@ def describe(error: ValidationError) -> str:
     )
 
 
-def load_env_file() -> None:
+def load_env_file(platforms: Iterable[str]) -> None:
     """Add `.env` to the environment, where plugins and proxy-aware libraries see it too."""
     try:
         values = dotenv_values(ENV_FILE, encoding="utf-8-sig", interpolate=False)
@@ -211,8 +230,10 @@ def load_env_file() -> None:
     except OSError as error:
         raise SetupError(f"{ENV_FILE} cannot be read: {error.strerror}.") from None
     known = {variable(field) for field in Settings.model_fields}
+    prefixes = tuple(f"{platform.upper()}_" for platform in platforms)
     for written, value in values.items():
-        name = _plain(written).upper() if _plain(written).upper() in known else written
+        name = _plain(written).upper()
+        name = name if name in known or name.startswith(prefixes) else written
         if value and not os.environ.get(name):
             try:
                 os.environ[name] = value

@@ -131,7 +131,7 @@ async def test_the_message_menu_and_autocomplete(world):
 async def test_commands_sync_once_and_missed_dms_are_caught_up_in_order(world, capsys):
     await world.start("discord")
     await world.ask("one", on=world.discord)
-    await until(lambda: world.app.store.call("EXISTS", "errand:discord-commands"))
+    await until(lambda: world.app.store.call("HEXISTS", "errand:notes:discord", "commands"))
     await world.stop()
     await world.discord.say(1, "two")
     await world.start("discord")

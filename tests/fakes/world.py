@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot import service
-from bot.app import App, configured_platforms, open_app
+from bot.app import App, open_app
+from bot.platforms import configured
 from bot.support.settings import read_settings
 from tests.fakes import discord, telegram
 from tests.fakes.model import FakeModel
@@ -83,7 +84,7 @@ class World:
 
         async def run():
             async with open_app(settings, App) as app:
-                adapters = [app.add_adapter(name) for name in configured_platforms(settings)]
+                adapters = [app.add_adapter(name) for name in configured(settings)]
                 started.set_result(app)
                 await service.serve(app, adapters, stop)
 

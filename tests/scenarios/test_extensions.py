@@ -4,8 +4,8 @@ import asyncio
 import re
 from pathlib import Path
 
-from bot import service
-from bot.app import App, configured_platforms, open_app
+from bot import platforms, service
+from bot.app import App, open_app
 from bot.support.settings import read_settings
 from tests.fakes.model import calls
 from tests.fakes.world import until
@@ -97,10 +97,10 @@ async def test_one_module_and_an_entry_point_add_a_platform(world, monkeypatch):
     (info / "METADATA").write_text("Name: pigeon\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[errand.adapters]\npigeon = pigeon:Pigeon\n")
     monkeypatch.syspath_prepend(world.folder)
-    monkeypatch.setenv("PIGEON_BOT_TOKEN", "seed")
-    settings, stop = read_settings(world.variables("")), asyncio.Event()
+    monkeypatch.setattr(platforms, "installed", platforms.installed.__wrapped__)
+    settings, stop = read_settings(world.variables("", PIGEON_BOT_TOKEN="seed")), asyncio.Event()
     async with open_app(settings, App) as app:
-        (adapter,) = map(app.add_adapter, configured_platforms(settings))
+        (adapter,) = map(app.add_adapter, platforms.configured(settings))
         serving = asyncio.create_task(service.serve(app, [adapter], stop))
         await adapter.arriving.put(("1", "ada", "/calc 6*7"))
         assert await adapter.leaving.get() == ("ada", "6*7 = 42")

@@ -26,14 +26,16 @@ async def test_a_missing_or_wrong_setting_is_named(world):
         world.command("run", ERRAND_ALOWED="*"),
         world.command("run", TELEGRAM_BOT_TOKEN="1:wrong-token-secret"),
         world.command("run", platforms="telegram", ERRAND_TIMEZONE="Mars"),
+        world.command("run", platforms="telegram", ERRAND_ADMINS="telegram:ada"),
     )
-    assert [status for status, _ in outcomes] == [2, 2, 2]
-    missing, wrong, zone = (output for _, output in outcomes)
+    assert [status for status, _ in outcomes] == [2, 2, 2, 2]
+    missing, wrong, zone, admin = (output for _, output in outcomes)
     assert "Set TELEGRAM_BOT_TOKEN" in missing
     assert "Did you mean ERRAND_ALLOWED?" in missing
     assert "TELEGRAM_BOT_TOKEN: Telegram refused it" in wrong
     assert "wrong-token-secret" not in wrong
     assert zone.startswith("ERRAND_TIMEZONE: not a time zone")
+    assert admin.startswith("ERRAND_ADMINS: 'ada' is not an id on telegram")
 
 
 async def test_an_env_file_saved_by_notepad_works(world):
