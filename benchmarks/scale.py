@@ -8,9 +8,9 @@ import time
 import msgspec
 
 from benchmarks.stage import staged
+from bot.features.reminders.stored import Reminder, Reminders
 from bot.messages import Incoming, conversation_id, private_place
 from bot.store.connection import Store
-from bot.store.reminders import Reminder, Reminders
 from bot.turns import Step, Turn
 from tests.fakes import discord, documents, telegram
 from tests.fakes.model import words

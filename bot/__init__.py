@@ -1,7 +1,7 @@
 """Errand's conversation core. These are the names that a tool needs; adapters use `bot.adapter`."""
 
 from bot.messages import File
-from bot.toolkit.context import ToolContext
+from bot.toolkit.context import Schedule, ToolContext
 from bot.toolkit.tool import Result, Source, ToolError, tool
 
-__all__ = ["File", "Result", "Source", "ToolContext", "ToolError", "tool"]
+__all__ = ["File", "Result", "Schedule", "Source", "ToolContext", "ToolError", "tool"]

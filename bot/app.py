@@ -8,27 +8,37 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequenc
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import aiohttp
 
 from bot.adapter import Adapter, MenuEntry, Refused
 from bot.commands import menu
 from bot.core import intake
+from bot.features.access import Access
+from bot.features.catalogue import Features
+from bot.features.conversations import Conversations
+from bot.features.fields import PluginFields
+from bot.features.linking import Links
+from bot.features.memory import Memory
+from bot.features.people import People, Standing
+from bot.features.person import Profiles
+from bot.features.reminders.schedule import Scheduler
+from bot.features.reminders.stored import Reminders
+from bot.features.traces import Traces
+from bot.features.usage import Usage
 from bot.messages import Answer, Incoming, Place, private_place
 from bot.model.router import Router
 from bot.model.transcriber import Transcriber
 from bot.platforms import Platforms
 from bot.reply.pace import Pacer
 from bot.reply.reply import Reply
-from bot.store.access import Access
 from bot.store.cache import Cache
 from bot.store.connection import Store
 from bot.store.inbox import Inbox
 from bot.store.media import Media
 from bot.store.migration import bring_up_to_date
 from bot.store.notes import StoredNotes
-from bot.store.reminders import Reminders
 from bot.store.throttle import Throttle
 from bot.store.ticket import Ticket
 from bot.support.background import Background, cancel_all
@@ -36,6 +46,7 @@ from bot.support.i18n import _, language
 from bot.support.net import open_session
 from bot.support.settings import Settings, SetupError
 from bot.support.text import escape, one_line
+from bot.toolkit.context import ToolContext
 from bot.toolkit.mcp import McpServer, read_servers
 from bot.toolkit.toolbox import Toolbox
 
@@ -61,10 +72,18 @@ class App:
         self.retention_seconds = settings.history_days * 86400
         self.inbox = Inbox(store, self.retention_seconds)
         self.adapters = Platforms()
-        self.access = Access(store, settings, self.adapters)
         self.cache = Cache(store)
         self.media = Media(store, settings.media_megabytes * 2**20)
-        self.reminders = Reminders(store)
+        self.features = features = Features(
+            Conversations(store, self.media),
+            Reminders(store),
+            Profiles(store),
+            Traces(store),
+            Access(store, settings, self.adapters),
+            Usage(store, settings),
+            Links(store),
+        )
+        self.people = People(store, settings, features.access, features.links)
         self.router = Router(settings, http, self.alert)
         self.transcriber = Transcriber(settings, http)
         self.toolbox = Toolbox(settings)
@@ -93,6 +112,24 @@ class App:
         if events:
             await intake.accept(self, events)
 
+    def tool_context(self, standing: Standing, incoming: Incoming, **fields: Any) -> ToolContext:
+        person, preferences = standing.person, standing.preferences
+        scheduler = Scheduler(
+            self.features.reminders, person, incoming, not self.adapters.is_local(person.account)
+        )
+        return ToolContext(
+            self.settings,
+            self.http,
+            self.cache,
+            incoming,
+            PluginFields(person, preferences),
+            preferences,
+            Memory(person),
+            scheduler,
+            scheduled=bool(incoming.reminder),
+            **fields,
+        )
+
     def reply(
         self, place: Place, key: str, placeholder: str = "", ticket: Ticket | None = None
     ) -> Reply:
@@ -110,13 +147,13 @@ class App:
         """Send a notice in the background. `compose` runs in the reader's language."""
 
         async def send() -> None:
-            language.set((await self.access.look_up(account)).language)
+            language.set((await self.people.look_up(account)).language)
             await self.deliver_privately(account, compose())
 
         self.background.start(send())
 
     async def tell_admins(self, compose: Callable[[], Answer]) -> None:
-        for admin in await self.access.admins():
+        for admin in await self.features.access.admins():
             if admin.partition(":")[0] in self.adapters:
                 self.tell(admin, compose)
 

@@ -10,8 +10,8 @@ from functools import partial
 from bot import platforms
 from bot.adapter import Adapter
 from bot.app import App, open_app
+from bot.core.clock import fire_due
 from bot.core.worker import Worker
-from bot.reminders.clock import fire_due
 from bot.store.leases import Leadership
 from bot.support.background import cancel_all, keep_trying
 from bot.support.settings import Settings, SetupError
@@ -103,9 +103,9 @@ async def _chores(app: App) -> None:
 
 
 async def _offer_claim(app: App, ingresses: list[Ingress]) -> None:
-    if await app.access.admins():
+    if await app.features.access.admins():
         return
-    code = await app.access.claim_code(fresh=False)
+    code = await app.features.access.claim_code(fresh=False)
     print(f"This bot has no owner yet. To become it, send the bot: /claim {code}", flush=True)
 
     async def print_link(ingress: Ingress) -> None:

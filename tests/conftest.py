@@ -4,10 +4,16 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bot import ToolContext
+from bot.features.fields import PluginFields
+from bot.features.memory import Memory
+from bot.features.person import Person
+from bot.features.preferences import Preferences
+from bot.features.reminders.schedule import Scheduler
+from bot.features.reminders.stored import Reminders
 from bot.messages import Incoming, Place
 from bot.store.cache import Cache
 from bot.store.connection import Store
-from bot.store.people import Person
+from bot.store.profile import Profile
 from bot.support.net import open_session
 from bot.support.settings import read_settings
 from tests.fakes.redis_server import RedisServer
@@ -62,13 +68,18 @@ async def serve():
 @pytest.fixture
 async def make_context(store):
     """`make_context({"SEARXNG_URL": url}, direct=True)` gives what a tool is called with."""
-    cache, person = Cache(store), Person(store, "telegram:1")
+    cache, person = Cache(store), Person("telegram:1", Profile(store, "telegram:1"))
     place = Place("telegram", "1", private=True)
     incoming = Incoming("event", "telegram:1", "telegram:1:1", place, "", 0)
+    scheduler = Scheduler(Reminders(store), person, incoming, can_be_reached=True)
+
+    def make(variables=None, **fields):
+        chosen = Preferences(person, settings := read_settings(variables or {}))
+        kept = PluginFields(person, chosen), chosen, Memory(person), scheduler
+        return ToolContext(settings, http, cache, incoming, *kept, **fields)
+
     async with open_session() as http:
-        yield lambda variables=None, **fields: ToolContext(
-            read_settings(variables or {}), http, cache, person, incoming, **fields
-        )
+        yield make
 
 
 @pytest.fixture

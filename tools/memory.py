@@ -1,7 +1,6 @@
 """Lets the model keep and drop lasting facts about the user."""
 
 from bot import Result, ToolContext, ToolError, tool
-from bot.store import memory
 from bot.support.i18n import N_, _
 from bot.support.text import escape, fold
 
@@ -10,16 +9,16 @@ from bot.support.text import escape, fold
 async def remember(context: ToolContext, fact: str) -> Result:
     """Save one short, lasting fact that the user told you about themselves."""
     fact = " ".join(fact.split())
-    if context.tainted and len(fact) <= memory.MAX_FACT_CHARS:
+    if context.memory.is_new(fact) and context.tainted:
         context.require_approval(_("Remember this? {fact}", fact=escape(fact)))
-    await memory.save(context.person, fact)
+    await context.memory.save(fact)
     return Result("Saved.", notice="🧠 " + _("Remembered: {fact}", fact=escape(fact)))
 
 
 @tool(label=N_("Forget"), private_only=True)
 async def forget_fact(context: ToolContext, fact: str) -> Result:
     """Drop one remembered fact, given in its exact words."""
-    known, wish = memory.facts(context.person), fold(fact).strip("-. ")
+    known, wish = context.memory.facts, fold(fact).strip("-. ")
     matches = [key for key, words in known.items() if fold(words).strip(". ") == wish]
     matches = matches or [key for key, words in known.items() if wish and wish in fold(words)]
     if len(matches) != 1:
@@ -27,5 +26,5 @@ async def forget_fact(context: ToolContext, fact: str) -> Result:
     words = escape(known[matches[0]])
     if context.tainted:
         context.require_approval(_("Forget this? {fact}", fact=words))
-    await memory.drop(context.person, matches[0])
+    await context.memory.drop(matches[0])
     return Result("Dropped.", notice="🧠 " + _("Forgotten: {fact}", fact=words))

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import WithJsonSchema
 
-from bot import Result, ToolContext, ToolError, tool
-from bot.reminders import schedule
-from bot.support.i18n import N_
+from bot import Result, Schedule, ToolContext, ToolError, tool
+from bot.support.i18n import N_, _
+from bot.support.text import find_links
 from bot.support.zones import read_zone
 
 # With "format": "date-time" in the schema, models add an offset that they have guessed.
@@ -33,9 +33,9 @@ async def set_reminder(
         is_task: True if you are to carry out the text then.
         timezone: IANA name, only if the user has said where they are.
     """
-    if context.incoming.reminder:
+    if context.scheduled:
         raise ToolError("A scheduled task cannot schedule another.")
-    zone = read_zone(timezone) if timezone else schedule.known_zone(context)
+    zone = read_zone(timezone) if timezone else context.preferences.zone
     if at is None and in_seconds is None:
         raise ToolError("Give `at` or `in_seconds`.")
     if zone is None and (at or timezone or "BY" in repeat.upper()):
@@ -47,8 +47,19 @@ async def set_reminder(
         start = (datetime.now(UTC) + timedelta(seconds=min(in_seconds or 0, 10**10))).astimezone(
             zone
         )
-    when = schedule.Schedule(start, repeat, f"{at} {in_seconds}")
-    confirmation = await schedule.set_reminder(context, when, text, is_prompt=is_task)
-    if timezone and not context.person.get("timezone"):
-        await context.person.set("timezone", str(zone))
+
+    def vet(description: str) -> None:
+        # When a task runs, its links count as the user's own.
+        has_new_link = not {*map(_bare, find_links(text))} <= {*map(_bare, context.known_links)}
+        if is_task and (context.tainted or has_new_link):
+            context.require_approval(_("Schedule this task?") + f"\n{description}")
+
+    when = Schedule(start, repeat, f"{at} {in_seconds}")
+    confirmation = await context.reminders.set(when, text, is_task=is_task, vet=vet)
+    if timezone and not context.preferences.own_zone:
+        await context.preferences.set_zone(zone)
     return Result(confirmation, notice=f"⏰ {confirmation}")
+
+
+def _bare(url: str) -> str:
+    return url.rstrip(".,;:!?')]/")

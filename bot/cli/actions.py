@@ -16,8 +16,8 @@ from typing import Any
 from bot import platforms, service
 from bot.app import App, open_app, open_store
 from bot.core.turn import serve
+from bot.features.access import Access
 from bot.messages import Incoming, private_place
-from bot.store.access import Access
 from bot.store.ticket import Ticket
 from bot.support.i18n import language
 from bot.support.logs import configure_logging, redact
@@ -137,12 +137,12 @@ async def _tool(settings: Settings, name: str | None, pairs: list[str]) -> int:
 async def local_context(app: App) -> ToolContext:
     app.add_adapter("terminal")
     account = "terminal:local"
-    standing = await app.access.look_up(account)
+    standing = await app.people.look_up(account)
     language.set(standing.language)
     incoming = Incoming(
         secrets.token_hex(8), account, account, private_place(account), "", time.time()
     )
-    return ToolContext(app.settings, app.http, app.cache, standing.person, incoming, direct=True)
+    return app.tool_context(standing, incoming, direct=True)
 
 
 def _arguments(tool: Tool, pairs: list[str]) -> dict[str, Any]:

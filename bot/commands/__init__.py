@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.adapter import MenuEntry
-from bot.commands import admin, chat, data, direct, guide, linking, preferences, remembered
+from bot.commands import admin, chat, data, direct, guide, linking, memory, preferences, reminders
 from bot.commands.registry import COMMANDS
 from bot.core.request import Problem, Request
 from bot.messages import Answer
@@ -15,7 +15,7 @@ __all__ = ["COMMANDS", "dispatch", "menu"]
 
 # Importing a module registers its commands. This is their order in menus.
 _MODULES = [
-    m.__name__ for m in (chat, direct, remembered, preferences, linking, data, guide, admin)
+    m.__name__ for m in (chat, direct, reminders, memory, preferences, linking, data, guide, admin)
 ]
 
 
@@ -52,6 +52,6 @@ async def dispatch(request: Request) -> Answer:
         raise Problem(_("Only an admin can do that."))
     if command.confidential and not incoming.place.confidential:
         raise Problem(_("Please send that to me in a private chat."))
-    handler = remembered.fire if incoming.reminder else command.handler
+    handler = reminders.fire if incoming.reminder else command.handler
     answer = await handler(request, argument)
     return Answer(answer) if isinstance(answer, str) else answer

@@ -7,12 +7,8 @@ from bot import platforms
 from bot.commands.registry import command
 from bot.core.request import Problem, Request
 from bot.messages import Answer
-from bot.store import usage
-from bot.store.throttle import Throttle
 from bot.support.i18n import N_, _
 from bot.support.text import fold
-
-CLAIM_TRIES_PER_HOUR = 10
 
 
 @command(
@@ -24,15 +20,13 @@ CLAIM_TRIES_PER_HOUR = 10
     takes_claim=True,
 )
 async def claim(request: Request, code: str) -> str:
-    app, incoming = request.app, request.incoming
-    if incoming.anonymous or app.adapters.is_local(incoming.account):
+    access, incoming = request.features.access, request.incoming
+    if incoming.anonymous or request.reply.adapter.is_local:
         return _("Please send that from your own account, in a private chat.")
-    if not await Throttle(
-        app.store, f"claim:{incoming.account}", most=CLAIM_TRIES_PER_HOUR, seconds=3600
-    ).allows():
+    if not await access.claim_tries.allows(incoming.account):
         request.outcome = "refused"
         return _("Too many tries. Try again in an hour.")
-    if await app.access.claim(incoming.account, code):
+    if await access.claim(incoming.account, code):
         return _("You now own this bot. /allow lets others in, and /help lists the commands.")
     if request.standing.is_admin:
         return _("You are already an admin.")
@@ -46,14 +40,12 @@ async def claim(request: Request, code: str) -> str:
 async def allow(request: Request, argument: str) -> str:
     targets = await _targets(request, argument)
     for target in targets:
-        if not (await request.app.access.look_up(target)).is_admin:
-            await request.app.access.grant(target, "allow")
-        # Only someone who has asked is told.
-        if await Throttle(request.app.store, f"asked:{target}", seconds=0).reset(""):
+        await request.features.access.grant(target, "allow")
+        if await request.features.access.requests.reset(target):  # Only one who has asked is told.
             request.app.tell(
                 target, lambda: Answer(_("You can use this bot now. Ask me anything."))
             )
-    request.reply.take_over(request.incoming.pressed)
+    request.replace_pressed()
     return _("Allowed `{id}`.", id=targets[0])
 
 
@@ -61,10 +53,9 @@ async def allow(request: Request, argument: str) -> str:
 async def deny(request: Request, argument: str) -> str:
     targets = await _targets(request, argument)
     for target in targets:
-        if (await request.app.access.look_up(target)).is_admin:
+        if not await request.features.access.grant(target, "deny"):
             return _("An admin cannot be denied.")
-        await request.app.access.grant(target, "deny")
-    request.reply.take_over(request.incoming.pressed)
+    request.replace_pressed()
     return _("Denied `{id}`.", id=targets[0])
 
 
@@ -90,16 +81,19 @@ async def _targets(request: Request, argument: str) -> tuple[str, ...]:
 
 @command("stats", N_("Show how the bot is doing"), personal=True, confidential=True, admin=True)
 async def stats(request: Request, _argument: str) -> str:
-    app = request.app
-    spent = await usage.spending(app.store, usage.today(app.settings.timezone))
-    everyone, non_admins = spent.pop(usage.EVERYONE, 0), spent.pop(usage.NON_ADMINS, 0)
-    cap = app.settings.total_daily_tokens
+    features, cap = request.features, request.settings.total_daily_tokens
+    spending = await features.usage.spending()
+    spent = spending.by_account
     lines = [
         _("People who asked today: {count}", count=len(spent)),
-        _("Tokens today: {count:,}", count=everyone),
-        _("By non-admins: {count:,} of {cap}", count=non_admins, cap=f"{cap:,}" if cap else "∞"),
-        _("Conversations with work: {count}", count=await app.inbox.depth()),
-        _("Reminders set: {count}", count=await app.reminders.count()),
+        _("Tokens today: {count:,}", count=spending.everyone),
+        _(
+            "By non-admins: {count:,} of {cap}",
+            count=spending.non_admins,
+            cap=f"{cap:,}" if cap else "∞",
+        ),
+        _("Conversations with work: {count}", count=await request.app.inbox.depth()),
+        _("Reminders set: {count}", count=await features.reminders.count()),
     ]
     top = sorted(spent, key=spent.__getitem__, reverse=True)[:5]
     return "\n".join([*lines, *(f"- `{account}`: {spent[account]:,}" for account in top)])

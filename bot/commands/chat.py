@@ -4,7 +4,6 @@ import msgspec
 
 from bot.commands.direct import run_directly
 from bot.commands.registry import command
-from bot.core import budget
 from bot.core.conversation import Conversation, Work
 from bot.core.request import Problem, Request
 from bot.messages import EPHEMERAL, Answer
@@ -50,7 +49,6 @@ async def retry(request: Request, _argument: str) -> Answer | str:
     conversation, last = Conversation(request), request.history[-1]
     if conversation.resumed:
         return await conversation.carry_on(conversation.resumed)
-    budget.check(request)
     again = msgspec.structs.replace(last, id=request.incoming.event, steps=[], failed=False)
     request.change.approval = ""
     return await conversation.carry_on(Work(again, replaces=last.id))
@@ -81,7 +79,7 @@ async def _resume(request: Request, code: str, *, is_approved: bool) -> Answer:
         elif call.result is None and (tool := request.tools.get(call.name)):
             call.started = tool.side_effects
     work.approved_round = len(work.turn.steps)
-    request.reply.take_over(request.incoming.pressed)
+    request.replace_pressed()
     await request.reply.record(
         msgspec.structs.replace(request.change, approval=""),
         work=msgspec.json.encode(work).decode(),

@@ -7,9 +7,10 @@ from functools import partial
 
 import msgspec
 
-from bot.core import budget, question, summary
+from bot.core import question, summary
 from bot.core.loop import run_loop
 from bot.core.request import Problem, Request
+from bot.features.usage import OverBudget
 from bot.messages import Answer, Button, File
 from bot.model.errors import Failure, ModelError
 from bot.model.model import Asker
@@ -44,7 +45,7 @@ class Work(msgspec.Struct, omit_defaults=True):
 
 class Conversation:
     def __init__(self, request: Request) -> None:
-        model = request.app.router.choose(request.person.get("model"))
+        model = request.app.router.choose(request.standing.preferences.model)
         if model is None:
             raise Problem(
                 _(
@@ -64,7 +65,6 @@ class Conversation:
     async def answer(self, typed: str, *, replaces: str = "") -> Answer:
         if self.resumed:
             return await self.carry_on(self.resumed)
-        budget.check(self._request)
         try:
             async with self._request.interruptible():
                 room = self._room() * 3 // 5
@@ -85,6 +85,11 @@ class Conversation:
             return self._stopped()
         except ModelError as error:
             return self._failed(error)
+        except OverBudget as refusal:
+            request.outcome = "over_budget"
+            closed = work.turn.closed("[Stopped before the end.]")
+            closed.failed = not work.turn.steps
+            return self._finish(closed, self._written(), str(refusal))
         if not is_answered:
             return self._paused()
         if work.turn.steps[-1].cut_off:

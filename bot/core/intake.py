@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from bot.commands import COMMANDS
+from bot.features.people import Standing
 from bot.messages import EPHEMERAL, Answer, Button, Incoming
-from bot.store.access import Standing
 from bot.store.inbox import Entry, Verdict
 from bot.store.throttle import Throttle
 from bot.support import metrics
@@ -27,7 +27,7 @@ REQUESTS_PER_HOUR = 20  # How many strangers the admins hear of.
 
 
 async def accept(app: App, events: Sequence[Incoming]) -> None:
-    standings = await asyncio.gather(*map(app.access.standing, events))
+    standings = await asyncio.gather(*map(app.people.standing, events))
     senders = list(zip(events, standings, strict=True))
     verdicts = await app.inbox.put([_entry(app, *sender) for sender in senders])
     for (incoming, standing), verdict in zip(senders, verdicts, strict=True):
@@ -75,7 +75,7 @@ async def _respond(app: App, incoming: Incoming, standing: Standing, verdict: Ve
     """Answer an event that was not queued. With nothing to say, clear its placeholder."""
     language.set(standing.language)
     if incoming.reminder:
-        await app.reminders.pause(incoming.account, incoming.reminder)
+        await app.features.reminders.pause(incoming.account, incoming.reminder)
         return
     if standing.is_allowed and parse_command(incoming.text)[0] == "stop":
         words = _after_stop(incoming, verdict)
@@ -113,7 +113,7 @@ async def _refusal(app: App, incoming: Incoming, standing: Standing, verdict: Ve
 
 async def _ask_admins(app: App, incoming: Incoming) -> None:
     account = incoming.account
-    is_first_today = await Throttle(app.store, f"asked:{account}", seconds=86400).allows()
+    is_first_today = await app.features.access.requests.allows(account)
     if (
         is_first_today
         and await Throttle(app.store, "requests", most=REQUESTS_PER_HOUR, seconds=3600).allows()

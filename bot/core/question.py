@@ -4,7 +4,8 @@ from datetime import datetime
 
 from bot.core import attachments
 from bot.core.request import Request
-from bot.store import memory
+from bot.features.memory import Memory
+from bot.features.personas import Persona
 from bot.support.text import find_links, shorten
 from bot.turns import Turn
 
@@ -21,9 +22,9 @@ def system_prompt(request: Request) -> str:
     """Nothing in it changes from turn to turn, so that the server's prompt cache hits."""
     person = request.person
     parts = [request.app.settings.system_prompt or DEFAULT_SYSTEM_PROMPT, _ALWAYS]
-    if persona := person.get(f"persona:{request.public_conversation}"):
+    if persona := Persona(person, request.public_conversation).words:
         parts.append(f"The user asks you to act as follows: {persona}")
-    if request.incoming.place.private and (facts := memory.facts(person)):
+    if request.incoming.place.private and (facts := Memory(person).facts):
         parts.append("What you remember of the user:" + "".join(f"\n- {f}" for f in facts.values()))
     return "\n\n".join(parts)
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from bot.features.catalogue import Features
+from bot.features.people import Standing
+from bot.features.person import Person
 from bot.messages import EPHEMERAL, Incoming
 from bot.reply.preview import Preview
 from bot.reply.reply import Reply
-from bot.store import usage
-from bot.store.access import Standing
-from bot.store.people import Person
 from bot.store.ticket import Change, HistoryChange, Ticket
 from bot.support.deadline import deadline
+from bot.support.settings import Settings
 from bot.toolkit.context import ToolContext
 from bot.toolkit.tool import Tool
 from bot.turns import Turn, decode_turn
@@ -65,18 +66,10 @@ class Request:
         )
 
     def tool_context(self, **fields: Any) -> ToolContext:
-        app = self.app
-        return ToolContext(app.settings, app.http, app.cache, self.person, self.incoming, **fields)
+        return self.app.tool_context(self.standing, self.incoming, **fields)
 
     def change_history(self, **fields: Any) -> None:
         self.change.history = HistoryChange(self.person.id, self.app.retention_seconds, **fields)
-
-    def bill(self, tokens: int) -> usage.Bill:
-        """Linked accounts are both charged, so that each shows what the two have spent."""
-        payers = [self.incoming.account, usage.EVERYONE]
-        payers += [self.person.link.partner] if self.person.link else []
-        payers += [] if self.standing.is_admin else [usage.NON_ADMINS]
-        return usage.Bill(usage.today(self.app.settings.timezone), payers, tokens)
 
     @asynccontextmanager
     async def interruptible(self) -> AsyncIterator[None]:
@@ -90,7 +83,16 @@ class Request:
             finally:
                 self.ticket.on_stop = None
 
-    async def reserve(self, _estimate: int) -> Callable[[int], None]:
-        return lambda tokens: self.app.background.start(
-            usage.charge(self.app.store, self.bill(tokens))
-        )
+    async def reserve(self, estimate: int) -> Callable[[int], None]:
+        return await self.features.usage.reserve(self.standing, estimate)
+
+    def replace_pressed(self) -> None:
+        self.reply.take_over(self.incoming.pressed)
+
+    @property
+    def features(self) -> Features:
+        return self.app.features
+
+    @property
+    def settings(self) -> Settings:
+        return self.app.settings

@@ -3,6 +3,7 @@
 import secrets
 
 from bot.core.request import Request
+from bot.features.usage import OverBudget
 from bot.model.errors import ModelError
 from bot.model.model import Asker, Model
 from bot.model.prompt import Prompt, with_short_results
@@ -66,7 +67,7 @@ async def _summarise(
     asker = Asker(reserve=request.reserve, in_background=True)
     try:
         step = await request.app.router.ask(model, prompt, asker)
-    except ModelError:
+    except (ModelError, OverBudget):
         return None
     if not step.text:
         return None

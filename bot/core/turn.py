@@ -19,7 +19,8 @@ from bot.store.ticket import Ticket
 from bot.support import metrics
 from bot.support.fairness import beneficiary
 from bot.support.i18n import _, language
-from bot.support.text import one_line
+from bot.support.text import escape, one_line
+from bot.toolkit.tool import ToolError
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -33,7 +34,7 @@ async def serve(app: App, ticket: Ticket, *, set_aside: bool = False) -> None:
     """Raises `Unreachable` if the platform is down. The answer is then kept with the ticket."""
     started = time.monotonic()
     incoming = await with_sequels(ticket)
-    standing = await app.access.standing(incoming)
+    standing = await app.people.standing(incoming)
     language.set(standing.language)
     beneficiary.set(standing.person.id)
     reply = app.reply(incoming.place, incoming.event, incoming.placeholder, ticket)
@@ -49,9 +50,9 @@ async def serve(app: App, ticket: Ticket, *, set_aside: bool = False) -> None:
         await request.preview.end()
     await _deliver(request, answer)
     if incoming.reminder and request.outcome in ("undelivered", "refused"):
-        await app.reminders.pause(incoming.account, incoming.reminder)
+        await app.features.reminders.pause(incoming.account, incoming.reminder)
     elif incoming.is_last_reminder:
-        await app.reminders.cancel(incoming.account, incoming.reminder)
+        await app.features.reminders.cancel(incoming.account, incoming.reminder)
     if ticket.id:
         await ticket.finish(set_aside_for=standing.person.id if set_aside else "")
     if request.afterwards:
@@ -70,6 +71,8 @@ async def _answer(request: Request) -> Answer:
         answer = await dispatch(request)
     except Problem as problem:
         answer = Answer(str(problem))
+    except ToolError as error:
+        answer = Answer(escape(str(error)))
     except Exception:
         log.exception("A turn failed")
         request.outcome = "failed"

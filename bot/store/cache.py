@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from bot.store.connection import Script, Store
+from bot.support.fairness import beneficiary
 
 MAX_ENTRIES = 5_000
 MAX_ENTRY_BYTES = 64_000
@@ -46,7 +47,9 @@ class Cache:
                     pass  # Another release wrote it in another shape.
             value = await fetch()
             if keep(value) and len(encoded := msgspec.json.encode(value)) <= MAX_ENTRY_BYTES:
-                await self._store.run(_SCRIPT, "put", name, encoded, seconds, MAX_ENTRIES)
+                await self._store.run(
+                    _SCRIPT, "put", name, encoded, seconds, MAX_ENTRIES, beneficiary.get()
+                )
             return value
 
         if name not in self._fetching:
@@ -55,6 +58,9 @@ class Cache:
         # One asker who stops must not cancel the fetch for the others.
         value: _Value = await asyncio.shield(self._fetching[name])
         return value
+
+    async def erase(self, person: str) -> None:
+        await self._store.run(_SCRIPT, "erase", person)
 
     def _settle(self, name: str) -> None:
         task = self._fetching.pop(name)

@@ -146,15 +146,6 @@ local function write_history(conversation, change)
   note_place(change.person, conversation, change.retention)
 end
 
-local function charge(bill)
-  if bill.tokens == 0 then return end
-  local key = 'errand:usage:' .. bill.day
-  for _, payer in ipairs(bill.payers) do redis.call('HINCRBY', key, payer, bill.tokens) end
-  redis.call('EXPIRE', key, 3 * 86400)
-end
-
-function api.charge(bill) charge(cjson.decode(bill)) end
-
 -- A terminal's turn has no ticket, and passes an empty holder.
 function api.save(conversation, holder, number, change, ...)
   if holder ~= '' then
@@ -164,7 +155,6 @@ function api.save(conversation, holder, number, change, ...)
   end
   change = cjson.decode(change)
   if change.history then write_history(conversation, change.history) end
-  if change.bill then charge(change.bill) end
   if change.approval == '' then
     redis.call('DEL', 'errand:approval:' .. conversation)
   elseif change.approval then

@@ -12,7 +12,6 @@ from msgspec import Struct
 from bot.messages import Incoming
 from bot.store import history
 from bot.store.inbox import LEASE_SECONDS, SCRIPT, Inbox
-from bot.store.usage import Bill
 
 _decode_incoming = msgspec.json.Decoder(Incoming).decode
 
@@ -34,7 +33,6 @@ class Change(Struct, omit_defaults=True):
     """What is written at once with a ticket's progress, or not at all."""
 
     history: HistoryChange | None = None
-    bill: Bill | None = None
     approval: str | None = None
     """A paused turn to keep, or "" to drop the one that is kept."""
     approval_seconds: int = 0

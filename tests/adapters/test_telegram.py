@@ -125,7 +125,7 @@ async def test_anonymous_senders_are_told_apart_and_cannot_claim(world):
     await world.ask("/ask plum", **as_channel(7))
     await world.ask("/ask hi", **as_channel(8))
     assert "plum" not in world.model.last
-    code = await world.app.access.claim_code(fresh=False)
+    code = await world.app.features.access.claim_code(fresh=False)
     assert "your own account" in (await world.ask(f"/claim {code}", **as_channel(7))).text
 
 

@@ -11,7 +11,7 @@ CLOSED = {"ERRAND_ALLOWED": None, "ERRAND_ADMINS": "telegram:1, Discord：1"}
 
 async def test_the_printed_claim_works_once(world, capsys):
     await world.start(ERRAND_ALLOWED=None)
-    code = await world.app.access.claim_code(fresh=False)
+    code = await world.app.features.access.claim_code(fresh=False)
     assert "wrong or used" in (await world.ask("/claim WRONG", 2)).text
     assert f"https://t.me/errand_bot?start={code}" in capsys.readouterr().out
     assert "You now own" in (await world.ask(f"/start {code}")).text
@@ -25,7 +25,7 @@ async def test_the_printed_claim_works_once(world, capsys):
 
 async def test_claim_codes_cannot_be_guessed(world):
     await world.start(ERRAND_ALLOWED=None)
-    code = await world.app.access.claim_code(fresh=False)
+    code = await world.app.features.access.claim_code(fresh=False)
     for minute in range(10):
         await world.ask("/claim WRONG", date=60 * minute + 1)
     assert "Too many tries" in (await world.ask(f"/claim {code}")).text

@@ -29,10 +29,10 @@ async def get_weather(
     """
     place, *others = await find_places(context, location)
     days = min(max(days or 0, 0), MAX_DAYS)
-    chosen = unit or context.person.get("unit") or "celsius"
+    chosen = unit or context.preferences.unit or "celsius"
     forecast = await fetch_forecast(context, place, chosen, days)
     if unit:
-        await context.person.set("unit", unit)
+        await context.preferences.set_unit(unit)
     credit = link(_("Weather data by Open-Meteo.com"), "https://open-meteo.com/")
     days = days or 7 * context.direct
     text = report.for_model(place, others, forecast, days)

@@ -1,13 +1,20 @@
 """What changes from format 1. Both forms are spelled out, so that no later code can move them."""
 
+import json
 import logging
 from collections.abc import Awaitable, Callable
+from functools import cache
+from zoneinfo import available_timezones
+
+from msgspec.json import encode
 
 from bot.store.connection import Argument, Store
+from bot.support.i18n import LANGUAGES
 
 Command = tuple[Argument, ...]
 
 log = logging.getLogger(__name__)
+_zone_names = cache(available_timezones)
 
 
 def changes(key: str) -> bool:
@@ -45,6 +52,52 @@ async def _dms(store: Store, key: str) -> list[Command]:
     return [*commands, ("DEL", key)]
 
 
+async def _person(store: Store, key: str) -> list[Command]:
+    """Preferences and plugins' fields had one set of names, and now have a section each."""
+    fields = await store.call("HGETALL", key)
+    moved = (
+        ("HSET", key, _section_of(name, value) + name, value) for name, value in fields.items()
+    )
+    return [("DEL", key), *moved]
+
+
+def _section_of(name: str, value: str) -> str:
+    if name.startswith(("fact:", "persona:")):
+        return ""
+    is_preference = {
+        "language": value in LANGUAGES,
+        "unit": value in ("celsius", "fahrenheit"),
+        "timezone": name == "timezone" and value in _zone_names(),
+        "model": True,
+    }
+    return "preference:" if is_preference.get(name) else "field:"
+
+
+async def _reminders(store: Store, key: str) -> list[Command]:
+    commands: list[Command] = []
+    for name, stored in (await store.call("HGETALL", key)).items():
+        reminder = json.loads(stored)
+        reminder["is_task"] = reminder.pop("is_prompt", False)
+        commands.append(("HSET", key, name, encode(reminder)))
+    return commands
+
+
+async def _awaiting_zone(store: Store, key: str) -> list[Command]:
+    if not (words := await store.call("GET", key)):
+        return []
+    conversation = key.split(":", 2)[2]
+    kept = encode((conversation, words))
+    return [
+        ("DEL", key),
+        ("SET", f"errand:zone-wanted:{_person_in(conversation)}", kept, "EX", 900),
+    ]
+
+
+def _person_in(conversation: str) -> str:
+    name = conversation.replace("!private", "")
+    return name.partition("+")[2] or name.partition("@")[0]
+
+
 async def _drop(_store: Store, key: str) -> list[Command]:
     return [("DEL", key)]
 
@@ -52,5 +105,8 @@ async def _drop(_store: Store, key: str) -> list[Command]:
 _CONVERTERS: dict[str, Callable[[Store, str], Awaitable[list[Command]]]] = {
     "telegram-former-ids": _former_ids,
     "discord-dms": _dms,
+    "person": _person,
+    "reminders": _reminders,
+    "awaiting-zone": _awaiting_zone,
     "discord-commands": _drop,
 }

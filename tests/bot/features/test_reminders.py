@@ -4,9 +4,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot import ToolError
-from bot.reminders import phrases
-from bot.reminders.recurrence import times_after
-from bot.reminders.schedule import NeedsZone
+from bot.features.reminders import phrases
+from bot.features.reminders.recurrence import times_after
+from bot.features.reminders.schedule import NeedsZone
 
 PARIS = ZoneInfo("Europe/Paris")
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=PARIS)

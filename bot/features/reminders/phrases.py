@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
-from bot.reminders.grammar import READERS, When
-from bot.reminders.schedule import MAX_TEXT_CHARS, NeedsZone, Schedule
+from bot.features.reminders.grammar import READERS, When
+from bot.features.reminders.schedule import MAX_TEXT_CHARS, NeedsZone
 from bot.support.i18n import _
+from bot.toolkit.context import Schedule
 from bot.toolkit.tool import ToolError
 
 DEFAULT_HOUR = 9

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from time import time
@@ -10,17 +11,18 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
+from bot.features.person import Person
+from bot.features.reminders.recurrence import times_after
+from bot.features.reminders.stored import MAX_REMINDERS, Reminder, Reminders
 from bot.messages import EPHEMERAL, Incoming, private_place
-from bot.reminders.recurrence import times_after
-from bot.store.reminders import MAX_REMINDERS, Reminder, Reminders
 from bot.support.i18n import N_, _
 from bot.support.isolate import TooHeavy, isolated
-from bot.support.text import escape, find_links, one_line
+from bot.support.text import escape, one_line
 from bot.support.zones import zone_label
-from bot.toolkit.context import ToolContext
+from bot.toolkit.context import Schedule
 from bot.toolkit.tool import ToolError
 
-MIN_MINUTES, MIN_PROMPT_MINUTES = 5, 30
+MIN_MINUTES, MIN_TASK_MINUTES = 5, 30
 MAX_TEXT_CHARS = 1_000
 MAX_YEARS_AHEAD = 50
 RULE_SECONDS = 10
@@ -40,60 +42,52 @@ class NeedsZone(Exception):
 
 
 @dataclass(frozen=True)
-class Schedule:
-    start: datetime
-    """Its zone is a `ZoneInfo`."""
-    rule: str = ""
-    wording: str = ""
-    """How the time was asked for. Unlike `start`, it is the same if the request is repeated."""
+class Scheduler:
+    """Sets reminders for the sender of one message."""
 
+    reminders: Reminders
+    person: Person
+    incoming: Incoming
+    can_be_reached: bool
 
-def known_zone(context: ToolContext) -> ZoneInfo | None:
-    """The host's own zone is no guide to the user's, so only one that was set counts."""
-    if name := context.person.get("timezone"):
-        return ZoneInfo(name)
-    return context.settings.timezone if "timezone" in context.settings.model_fields_set else None
-
-
-async def set_reminder(
-    context: ToolContext, schedule: Schedule, text: str, *, is_prompt: bool
-) -> str:
-    """Returns the confirmation, in Markdown."""
-    incoming = context.incoming
-    if incoming.place.platform == "terminal":
-        raise ToolError(_("Reminders need Telegram or Discord, which can reach you later."))
-    if not 0 < len(text := text.strip()) <= MAX_TEXT_CHARS:
-        raise ToolError(
-            _("Say what to remind you of, in up to {most} characters.", most=MAX_TEXT_CHARS)
+    async def set(
+        self,
+        schedule: Schedule,
+        text: str,
+        *,
+        is_task: bool = False,
+        vet: Callable[[str], None] | None = None,
+    ) -> str:
+        if not self.can_be_reached:
+            raise ToolError(_("Reminders need a chat app, where I can reach you later."))
+        if not 0 < len(text := text.strip()) <= MAX_TEXT_CHARS:
+            raise ToolError(
+                _("Say what to remind you of, in up to {most} characters.", most=MAX_TEXT_CHARS)
+            )
+        # The same event, run again after a crash, sets the same reminder and not a second one.
+        request = self.incoming.event, text, schedule.rule, schedule.wording
+        reminder = Reminder(
+            f"r{hashlib.sha256(repr(request).encode()).hexdigest()[:10]}",
+            self.person.id,
+            _origin(self.incoming),
+            text,
+            schedule.start.timestamp(),
+            str(schedule.start.tzinfo),
+            schedule.start.replace(tzinfo=None, microsecond=0).isoformat(),
+            schedule.rule.upper().replace(" ", "").removeprefix("RRULE:").strip(";"),
+            is_task,
         )
-    # The same event, run again after a crash, sets the same reminder and not a second one.
-    name = hashlib.sha256(repr((incoming.event, text, schedule.rule, schedule.wording)).encode())
-    reminder = Reminder(
-        f"r{name.hexdigest()[:10]}",
-        context.person.id,
-        _origin(incoming),
-        text,
-        schedule.start.timestamp(),
-        str(schedule.start.tzinfo),
-        schedule.start.replace(tzinfo=None, microsecond=0).isoformat(),
-        schedule.rule.upper().replace(" ", "").removeprefix("RRULE:").strip(";"),
-        is_prompt,
-    )
-    if reminder.rule:
-        reminder = replace(reminder, due=await _first_time(reminder))
-    if not -1 < reminder.due - time() < MAX_YEARS_AHEAD * 365 * 86400:
-        raise ToolError(
-            _("That time is in the past, or over {most} years away.", most=MAX_YEARS_AHEAD)
-        )
-    # When it runs, its links count as the user's own.
-    has_new_link = not {*map(_bare, find_links(text))} <= {*map(_bare, context.known_links)}
-    if is_prompt and (context.tainted or has_new_link):
-        context.require_approval(
-            _("Schedule this task?") + f"\n{describe(reminder, MAX_TEXT_CHARS)}"
-        )
-    if not await Reminders(context.person.store).add(reminder):
-        raise ToolError(_("You have {most} reminders. Cancel one first.", most=MAX_REMINDERS))
-    return _("Reminder set:") + f" {describe(reminder)}"
+        if reminder.rule:
+            reminder = replace(reminder, due=await _first_time(reminder))
+        if not -1 < reminder.due - time() < MAX_YEARS_AHEAD * 365 * 86400:
+            raise ToolError(
+                _("That time is in the past, or over {most} years away.", most=MAX_YEARS_AHEAD)
+            )
+        if vet:
+            vet(describe(reminder, MAX_TEXT_CHARS))
+        if not await self.reminders.add(reminder):
+            raise ToolError(_("You have {most} reminders. Cancel one first.", most=MAX_REMINDERS))
+        return _("Reminder set:") + f" {describe(reminder)}"
 
 
 async def next_times(reminder: Reminder, most: int) -> list[float]:
@@ -123,14 +117,10 @@ async def _first_time(reminder: Reminder) -> float:
         pass
     if not times:
         raise ToolError(_("That repeat rule is not valid, or never comes due."))
-    least = MIN_PROMPT_MINUTES if reminder.is_prompt else MIN_MINUTES
+    least = MIN_TASK_MINUTES if reminder.is_task else MIN_MINUTES
     if any(later - earlier < least * 60 for earlier, later in itertools.pairwise(times)):
         raise ToolError(_("That can repeat at most every {minutes} minutes.", minutes=least))
     return times[0]
-
-
-def _bare(url: str) -> str:
-    return url.rstrip(".,;:!?')]/")
 
 
 def _origin(incoming: Incoming) -> Incoming:

@@ -1,4 +1,5 @@
 -- errand:reminders:ACCOUNT  an account's reminders, by id
+-- errand:zone-wanted:PERSON  a /remind that waits for the person's time zone
 -- errand:due                "ACCOUNT ID" for each one that is not paused, by when it is due
 
 -- Writes only if the reminder is still as the caller read it, so a cancelled one stays cancelled.

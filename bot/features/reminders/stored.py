@@ -5,11 +5,12 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
+from bot.features.person import Feature, Person
 from bot.messages import Incoming
-from bot.store.connection import Script, Store
-from bot.store.people import Person
+from bot.store.connection import Script
 
 MAX_REMINDERS = 100  # For each account.
+ZONE_WANTED_SECONDS = 900
 
 _SCRIPT = Script(__file__)
 
@@ -26,7 +27,8 @@ class Reminder(msgspec.Struct, frozen=True, omit_defaults=True):
     """The local time that `rule` counts from."""
     rule: str = ""
     """An RFC 5545 RRULE, if it recurs."""
-    is_prompt: bool = False
+    is_task: bool = False
+    """The model carries the text out."""
     paused: bool = False
     is_last: bool = False
     """It is in the inbox for the last time, and is kept only in case it cannot be delivered."""
@@ -37,17 +39,14 @@ class Reminder(msgspec.Struct, frozen=True, omit_defaults=True):
 _decode = msgspec.json.Decoder(Reminder).decode
 
 
-class Reminders:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Reminders(Feature):
     async def add(self, reminder: Reminder) -> bool:
         """False if the account has too many. Adding the same id again changes nothing."""
         return await self._swap(reminder.origin.account, reminder.id, "", reminder)
 
-    async def of(self, person: Person, account: str) -> list[Reminder]:
+    async def of(self, person: Person) -> list[Reminder]:
         """An account's own, and those that its linked account set for the two of them."""
-        found = await self._all(account)
+        found = await self._all(person.account)
         if person.link:
             found += [
                 one for one in await self._all(person.link.partner) if one.person == person.id
@@ -82,6 +81,28 @@ class Reminders:
     async def cancel(self, account: str, reminder_id: str) -> None:
         await self._change(account, reminder_id, lambda _now: None)
 
+    async def keep_until_zone(self, person: Person, conversation: str, words: str) -> None:
+        """A /remind that waits to hear the person's time zone."""
+        kept = msgspec.json.encode((conversation, words))
+        await self._store.call("SET", _zone_wanted(person.id), kept, "EX", ZONE_WANTED_SECONDS)
+
+    async def take_kept(self, person: Person, conversation: str) -> str:
+        kept = await self._store.call("GET", _zone_wanted(person.id))
+        where, words = msgspec.json.decode(kept, type=tuple[str, str]) if kept else ("", "")
+        if where != conversation:
+            return ""
+        await self._store.call("DEL", _zone_wanted(person.id))
+        return words
+
+    async def export(self, person: Person) -> object:
+        return await self.of(person)
+
+    async def erase(self, person: Person) -> None:
+        for reminder in await self.of(person):
+            await self.cancel(reminder.origin.account, reminder.id)
+        own = f"errand:reminders:{person.account}"  # Also any that cannot be read.
+        await self._store.call("DEL", own, *map(_zone_wanted, person.owners))
+
     async def _all(self, account: str) -> list[Reminder]:
         return list(map(_decode, await self._store.call("HVALS", f"errand:reminders:{account}")))
 
@@ -100,3 +121,7 @@ class Reminders:
                 _SCRIPT, "swap", account, reminder_id, old, written, due, MAX_REMINDERS
             )
         )
+
+
+def _zone_wanted(person: str) -> str:
+    return f"errand:zone-wanted:{person}"

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from bot.reminders.schedule import next_times
+from bot.features.reminders.schedule import next_times
 from bot.support.fairness import beneficiary
 from bot.support.isolate import TooHeavy
 
 if TYPE_CHECKING:
     from bot.app import App
-    from bot.store.reminders import Reminder
+    from bot.features.reminders.stored import Reminder
 
 TICK_SECONDS = 0.5
 AT_ONCE = 50
@@ -25,7 +25,7 @@ AT_ONCE = 50
 
 async def fire_due(app: App) -> None:
     while True:
-        due = await app.reminders.due(time.time(), AT_ONCE)
+        due = await app.features.reminders.due(time.time(), AT_ONCE)
         await asyncio.gather(*(_fire(app, reminder) for reminder in due))
         if len(due) < AT_ONCE:
             await asyncio.sleep(TICK_SECONDS)
@@ -35,7 +35,7 @@ async def _fire(app: App, reminder: Reminder) -> None:
     origin = reminder.origin
     beneficiary.set(reminder.person)
     if origin.place.platform not in app.adapters:
-        await app.reminders.pause(origin.account, reminder.id)
+        await app.features.reminders.pause(origin.account, reminder.id)
         return
     try:
         later = await next_times(reminder, 1) if reminder.rule else []
@@ -44,10 +44,10 @@ async def _fire(app: App, reminder: Reminder) -> None:
     event = replace(
         origin,
         event=f"reminder:{reminder.id}:{reminder.due:.0f}:{reminder.resumed}",
-        text=f"{'/ask' if reminder.is_prompt else '/say'} {reminder.text}",
+        text=f"{'/ask' if reminder.is_task else '/say'} {reminder.text}",
         sent_at=time.time(),
         reminder=reminder.id,
         is_last_reminder=not later,
     )
     await app.accept([event])
-    await app.reminders.advance(reminder, later[0] if later else None)
+    await app.features.reminders.advance(reminder, later[0] if later else None)

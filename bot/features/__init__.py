@@ -1,0 +1,1 @@
+"""What Errand keeps about people. Each feature has its rules, keys, export and erase."""

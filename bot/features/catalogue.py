@@ -1,0 +1,36 @@
+"""Every feature. A new one is a field here, which is all that /export and /forget need."""
+
+from dataclasses import dataclass
+
+from bot.features.access import Access
+from bot.features.conversations import Conversations
+from bot.features.linking import Links
+from bot.features.person import Feature, Person, Profiles
+from bot.features.reminders.stored import Reminders
+from bot.features.traces import Traces
+from bot.features.usage import Usage
+
+
+@dataclass(frozen=True)
+class Features:
+    """In the order of erasing. Turns under way are ended first, as they could write to the rest.
+    The link goes last, as an erase that is repeated after a crash finds the rest through it."""
+
+    conversations: Conversations
+    reminders: Reminders
+    profiles: Profiles
+    traces: Traces
+    access: Access
+    usage: Usage
+    links: Links
+
+    async def export(self, person: Person) -> dict[str, object]:
+        found = {name: await feature.export(person) for name, feature in self._all().items()}
+        return {"account": person.account, **found}
+
+    async def erase(self, person: Person) -> None:
+        for feature in self._all().values():
+            await feature.erase(person)
+
+    def _all(self) -> dict[str, Feature]:
+        return vars(self)

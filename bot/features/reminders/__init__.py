@@ -1,0 +1,1 @@
+"""Reminders: reading times, recurrence, and the stored records."""

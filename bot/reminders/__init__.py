@@ -1,1 +1,0 @@
-"""When reminders are due: reading times, recurrence, and the clock that fires them."""
