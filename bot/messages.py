@@ -1,11 +1,9 @@
 """What passes between an adapter and the core."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
-
-# Ends the id of a conversation that is held in a shared chat, out of the others' sight.
-EPHEMERAL = "!private"
 
 
 class Place(Struct, frozen=True, omit_defaults=True):
@@ -94,13 +92,8 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     """A message that the platform already shows in the reply's stead."""
     pressed: str = ""
     """The message whose button was pressed."""
-    home: str = ""
-    """The adapter's own `conversation`, where the intake has replaced that with another."""
     new_thread: bool = False
     """The asker wants the answer in a thread of its own."""
-    reminder: str = ""
-    """The id of the reminder that this event fires."""
-    is_last_reminder: bool = False
 
 
 class Button(Struct, frozen=True):
@@ -120,6 +113,12 @@ class File(Struct, frozen=True):
         return self.name.lower().endswith((".png", ".jpg", ".jpeg"))
 
 
+@dataclass(frozen=True)
+class Source:
+    title: str
+    url: str
+
+
 class Entity(Struct, frozen=True, omit_defaults=True):
     """A styled range of text, measured in UTF-16 units."""
 
@@ -136,11 +135,3 @@ class Part(Struct, frozen=True):
     text: str
     entities: tuple[Entity, ...] = ()
     buttons: tuple[Button, ...] = ()
-
-
-class Answer(Struct, frozen=True, omit_defaults=True):
-    """A finished reply in Markdown, before any platform has rendered it."""
-
-    text: str
-    buttons: tuple[Button, ...] = ()
-    files: tuple[File, ...] = ()

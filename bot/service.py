@@ -9,15 +9,15 @@ from functools import partial
 
 from bot import platforms
 from bot.adapter import Adapter
-from bot.app import App, open_app
-from bot.core.clock import fire_due
-from bot.core.worker import Worker
-from bot.store.leases import Leadership
-from bot.support.background import cancel_all, keep_trying
+from bot.app import App, open_app, start_adapter
+from bot.engine.clock import fire_due
+from bot.engine.worker import Worker
+from bot.store.leases import Leadership, Presence, StoreInUse
+from bot.support.background import cancel_all, first_of, keep_trying
 from bot.support.settings import Settings, SetupError
 from bot.web import monitoring
 
-CHORES_SECONDS = 3600
+CHORES_SECONDS = 600
 
 log = logging.getLogger(__name__)
 
@@ -25,21 +25,28 @@ log = logging.getLogger(__name__)
 class Ingress:
     """One platform's way in."""
 
-    def __init__(self, app: App, adapter: Adapter) -> None:
+    def __init__(self, app: App, worker: Worker, adapter: Adapter) -> None:
         self.adapter = adapter
         self.connected = asyncio.Event()
+        self._app, self._worker = app, worker
         self._leadership = Leadership(app.store, adapter.name)
 
     async def run(self) -> None:
         adapter = self.adapter
         await keep_trying(adapter.name, adapter.connect)
-        self.connected.set()
+        await Presence(self._app.store, adapter.name, adapter.bot_id).run(self._serve)
+
+    async def _serve(self) -> None:
+        adapter, app = self.adapter, self._app
         log.info("Connected", extra={"platform": adapter.name})
+        self._worker.open(adapter.name)
         listen = (
             partial(self._leadership.run, adapter.listen) if adapter.exclusive else adapter.listen
         )
+        clock = partial(fire_due, adapter.name, app.features.reminders, app.intake)
+        self.connected.set()
         try:
-            await keep_trying(adapter.name, listen)
+            await first_of(keep_trying(adapter.name, listen), keep_trying("Reminders", clock))
         finally:
             self.connected.clear()
 
@@ -57,23 +64,22 @@ async def run(settings: Settings) -> None:
             f"Set {platforms.token_variables()}, in the environment or in .env. "
             "On a terminal, plain `errand` asks for them."
         )
-    async with open_app(settings, App, patience=None) as app:
-        adapters = [app.add_adapter(name) for name in names]
+    async with open_app(settings, patience=None) as app:
+        adapters = [start_adapter(app, name) for name in names]
         gc.freeze()  # What start-up made lives for good, so the collector may skip it.
         await serve(app, adapters, _stop_signal())
 
 
 async def serve(app: App, adapters: list[Adapter], stop: asyncio.Event) -> None:
-    worker = Worker(app)
-    ingresses = [Ingress(app, adapter) for adapter in adapters]
+    worker = Worker(app.inbox, app.handler, app.settings.max_turns)
+    ingresses = [Ingress(app, worker, adapter) for adapter in adapters]
     listening = [asyncio.create_task(ingress.run()) for ingress in ingresses]
-    listening.append(asyncio.create_task(keep_trying("Reminders", partial(fire_due, app))))
-    jobs = worker.take_tickets, worker.keep_leases, worker.hear_interrupts, partial(_chores, app)
+    jobs = worker.keep_leases, worker.hear_stops, partial(_chores, app, worker)
     working = [asyncio.create_task(keep_trying("The worker", job)) for job in jobs]
     working.append(asyncio.create_task(_offer_claim(app, ingresses)))
     try:
-        async with monitoring.serving(app, [ingress.is_alive for ingress in ingresses]):
-            await _until_stopped(listening[: len(ingresses)], stop)
+        async with monitoring.serving(app.settings, app.inbox, [one.is_alive for one in ingresses]):
+            await _until_stopped(listening, stop)
     finally:
         await asyncio.gather(cancel_all(listening), worker.drain())
         await cancel_all(working)
@@ -88,7 +94,7 @@ async def _until_stopped(running: list[asyncio.Task[None]], stop: asyncio.Event)
             done, _pending = await asyncio.wait({*left, stopping}, return_when="FIRST_COMPLETED")
             left -= done
             for ended in done - {stopping}:
-                if not left:
+                if not left or isinstance(ended.exception(), StoreInUse):
                     ended.result()
                     return
                 log.error("A platform has stopped: %s", ended.exception())
@@ -96,9 +102,12 @@ async def _until_stopped(running: list[asyncio.Task[None]], stop: asyncio.Event)
         stopping.cancel()
 
 
-async def _chores(app: App) -> None:
+async def _chores(app: App, worker: Worker) -> None:
     while True:
-        await app.inbox.tidy()
+        await app.features.conversations.pictures.drop_expired()
+        await app.features.conversations.files.drop_expired()
+        for lane in worker.lanes:
+            await app.inbox.tidy(lane)
         await asyncio.sleep(CHORES_SECONDS)
 
 

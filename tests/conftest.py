@@ -85,7 +85,7 @@ async def make_context(store):
 @pytest.fixture
 async def world(tmp_path, redis_server, store, monkeypatch):
     monkeypatch.setattr("bot.model.router.PAUSES", (0.01,) * 4)
-    monkeypatch.setattr("bot.core.worker.DRAIN_SECONDS", 0.05)
+    monkeypatch.setattr("bot.engine.worker.DRAIN_SECONDS", 0.05)
     async with World(tmp_path, redis_server.url) as world:
         yield world
     assert not world.model.faults

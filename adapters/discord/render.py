@@ -8,7 +8,7 @@ import pyromark
 
 from bot.messages import Part
 from bot.reply.markdown import tidy
-from bot.reply.split import end_of_part, utf16_length
+from bot.reply.split import cut, utf16_length
 
 MAX_UNITS = 2000
 
@@ -31,24 +31,15 @@ def _pieces(markdown: str) -> Iterator[str]:
         # Discord knows only one kind of fence, and three backticks anywhere would end it.
         code = re.sub("`(?=``)|`$", "`\u200b", code.removesuffix("\n"))
         room = MAX_UNITS - len(f"```{language}\n\n```")
-        yield from (f"```{language}\n{lines}\n```" for lines in _cut(code, room))
+        yield from (f"```{language}\n{lines}\n```" for lines in cut(code, room))
     yield from _prose(source[done:].decode())
 
 
 def _prose(text: str) -> Iterator[str]:
     # Backticks that CommonMark left in prose would open a block here.
     return (
-        piece.strip("\n") for piece in _cut(re.sub("`(?=``)", "`\u200b", text).rstrip(), MAX_UNITS)
+        piece.strip("\n") for piece in cut(re.sub("`(?=``)", "`\u200b", text).rstrip(), MAX_UNITS)
     )
-
-
-def _cut(text: str, room: int) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = end_of_part(text, start, room)
-        if (piece := text[start:end].removesuffix("\n")).strip():
-            yield piece
-        start = end
 
 
 def _code_blocks(markdown: str) -> Iterator[tuple[int, int, str, str]]:

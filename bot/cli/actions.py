@@ -5,28 +5,20 @@ import asyncio
 import json
 import logging
 import os
-import secrets
-import signal
 import sys
-import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
 from bot import platforms, service
-from bot.app import App, open_app, open_store
-from bot.core.turn import serve
+from bot.app import open_app, wait_for_mcp
+from bot.cli import local
 from bot.features.access import Access
-from bot.messages import Incoming, private_place
-from bot.store.ticket import Ticket
-from bot.support.i18n import language
+from bot.store.opening import open_store
 from bot.support.logs import configure_logging, redact
 from bot.support.settings import Settings, SetupError, load_env_file, misspellings, read_settings
 from bot.support.text import fold, one_line
-from bot.toolkit.context import ToolContext
 from bot.toolkit.tool import Tool, ToolError
-
-MCP_PATIENCE_SECONDS = 15
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +55,7 @@ def _run(main: Coroutine[Any, Any, int | None]) -> int | None:
 async def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int | None:
     match arguments.action:
         case "chat":
-            await _chat(settings)
+            await local.chat(settings)
         case "tool":
             return await _tool(settings, arguments.name, arguments.arguments)
         case "claim":
@@ -83,37 +75,11 @@ async def _dispatch(arguments: argparse.Namespace, settings: Settings) -> int | 
     return None
 
 
-class _LocalApp(App):
-    """Answers at once and in this process, since no other could write to this terminal."""
-
-    _ticket: Ticket | None = None
-
-    def stop_answer(self) -> None:
-        if self._ticket:
-            self._ticket.stop()
-
-    async def accept(self, events: Sequence[Incoming]) -> None:
-        for incoming in events:
-            self._ticket = await Ticket.unqueued(self.inbox, incoming)
-            await serve(self, self._ticket)
-
-
-async def _chat(settings: Settings) -> None:
-    async with open_app(settings, _LocalApp) as app:
-        if sys.stdin.isatty():
-            with suppress(NotImplementedError):
-                loop = asyncio.get_running_loop()
-                loop.add_signal_handler(signal.SIGINT, app.stop_answer)
-        else:
-            await app.wait_for_mcp(MCP_PATIENCE_SECONDS)
-        await app.add_adapter("terminal").listen()
-
-
 async def _tool(settings: Settings, name: str | None, pairs: list[str]) -> int:
-    async with open_app(settings, App) as app:
-        if name not in app.toolbox.tools:
-            await app.wait_for_mcp(MCP_PATIENCE_SECONDS)
-        tools = app.toolbox.tools
+    async with open_app(settings) as app:
+        if name not in app.agent.toolbox.tools:
+            await wait_for_mcp(app, local.MCP_PATIENCE_SECONDS)
+        tools = app.agent.toolbox.tools
         if name is None:
             for tool in tools.values():
                 parameters = ", ".join(tool.parameters.get("properties", ()))
@@ -122,27 +88,16 @@ async def _tool(settings: Settings, name: str | None, pairs: list[str]) -> int:
         if not (chosen := tools.get(name) or tools.get(fold(name))):
             raise SetupError(f"There is no tool {name}. There are: {', '.join(tools)}.")
         try:
-            result = await app.toolbox.run(
-                chosen, await local_context(app), _arguments(chosen, pairs)
+            result = await app.agent.toolbox.run(
+                chosen, await local.tool_context(app), _arguments(chosen, pairs)
             )
         except ToolError as error:
             print(error, file=sys.stderr)
             return 1
-    print(result.text)
-    for file in result.files:
-        await app.add_adapter("terminal").send_file(private_place("terminal:local"), file)
+        print(result.text)
+        for file in result.files:
+            await local.show_file(app, file)
     return 0
-
-
-async def local_context(app: App) -> ToolContext:
-    app.add_adapter("terminal")
-    account = "terminal:local"
-    standing = await app.people.look_up(account)
-    language.set(standing.language)
-    incoming = Incoming(
-        secrets.token_hex(8), account, account, private_place(account), "", time.time()
-    )
-    return app.tool_context(standing, incoming, direct=True)
 
 
 def _arguments(tool: Tool, pairs: list[str]) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from redis.exceptions import ResponseError
 
 from bot import platforms
 from bot.adapter import PlatformError
-from bot.app import App, open_app
-from bot.cli.actions import MCP_PATIENCE_SECONDS, local_context
+from bot.app import App, open_app, start_adapter, wait_for_mcp
+from bot.cli import local
 from bot.model.errors import Failure, ModelError
 from bot.model.model import Asker, Model
 from bot.model.prompt import Prompt
@@ -57,25 +57,25 @@ async def examine(settings: Settings) -> int:
     report = _Report()
     for warning in misspellings(os.environ):
         report.fail("Settings", warning)
-    async with open_app(settings, App) as app:
+    async with open_app(settings) as app:
         await report.check("Redis", _redis(app))
-        for model in app.router.models.values():
+        for model in app.agent.router.models.values():
             await report.check(f"Model {model.name}", try_model(model))
-        if not app.router.offered:
+        if not app.agent.router.offered:
             report.fail("Model", "Set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL.")
         for name in (names := platforms.configured(settings)):
             await report.check(name.title(), try_platform(app, name))
         if not names:
             print(f"note No platform: set {platforms.token_variables()} for `errand run`.")
-        for problem in app.toolbox.problems:
+        for problem in app.agent.toolbox.problems:
             report.fail("Plugins", problem)
-        await app.wait_for_mcp(MCP_PATIENCE_SECONDS)
+        await wait_for_mcp(app, local.MCP_PATIENCE_SECONDS)
         for server in app.mcp:
             if server.problem:
                 report.fail(
                     f"MCP {server.name}", f"{server.problem}. Check it in ERRAND_MCP_CONFIG."
                 )
-        for name in app.toolbox.tools:
+        for name in app.agent.toolbox.tools:
             await report.check(f"Tool {name}", _tool(app, name))
     return 1 if report.failures else 0
 
@@ -127,7 +127,7 @@ async def try_model(model: Model) -> str:
 
 
 async def try_platform(app: App, name: str) -> str:
-    adapter = app.add_adapter(name)
+    adapter = start_adapter(app, name)
     try:
         await asyncio.wait_for(adapter.connect(), 20)
     except (PlatformError, TimeoutError) as error:
@@ -141,10 +141,10 @@ async def _tool(app: App, name: str) -> str:
     if name not in _TRIALS:
         return "Loaded; not run."
     arguments, remedy = _TRIALS[name]
-    app.cache.is_bypassed = True
+    app.agent.cache.is_bypassed = True
     try:
-        result = await app.toolbox.run(
-            app.toolbox.tools[name], await local_context(app), dict(arguments)
+        result = await app.agent.toolbox.run(
+            app.agent.toolbox.tools[name], await local.tool_context(app), dict(arguments)
         )
     except ToolError as error:
         raise SetupError(f"{error} {remedy}") from None

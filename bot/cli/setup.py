@@ -11,7 +11,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 
 from bot import platforms
-from bot.app import App, open_app
+from bot.app import open_app
 from bot.cli.doctor import try_model, try_platform
 from bot.model.config import configure
 from bot.model.errors import Failure, ModelError
@@ -70,7 +70,7 @@ async def _ask_for_token() -> Values:
     if not token or not (platform := next(fitting, "")):
         raise SetupError("Paste the token, or press Ctrl-C to leave.")
     values = {platform.upper() + TOKEN_ENDING: token}
-    async with open_app(_settings(values), App) as app:
+    async with open_app(_settings(values)) as app:
         print(f"  {(await try_platform(app, platform)).replace('     ', '  ')}")
     return values
 
@@ -87,8 +87,8 @@ async def _ask_for_model() -> Values:
     values["OPENAI_API_KEY"] = await _prompt("API key (Enter if it needs none): ", is_secret=True)
     names = await _list_models(_settings(values))
     values["OPENAI_MODEL"] = await _choose(names, "Model, by number or name: ")
-    async with open_app(_settings(values), App) as app:
-        if not (model := app.router.choose(values["OPENAI_MODEL"])):
+    async with open_app(_settings(values)) as app:
+        if not (model := app.agent.router.choose(values["OPENAI_MODEL"])):
             raise SetupError("A model needs a name.")
         print("  Trying it...")
         try:

@@ -5,8 +5,8 @@ import re
 
 from bot import platforms
 from bot.commands.registry import command
-from bot.core.request import Problem, Request
-from bot.messages import Answer
+from bot.engine.command import Request
+from bot.jobs import Answer, Outcome, Problem
 from bot.support.i18n import N_, _
 from bot.support.text import fold
 
@@ -21,17 +21,17 @@ from bot.support.text import fold
 )
 async def claim(request: Request, code: str) -> str:
     access, incoming = request.features.access, request.incoming
-    if incoming.anonymous or request.reply.adapter.is_local:
+    if incoming.anonymous or request.adapter.is_local:
         return _("Please send that from your own account, in a private chat.")
     if not await access.claim_tries.allows(incoming.account):
-        request.outcome = "refused"
-        return _("Too many tries. Try again in an hour.")
+        raise Problem(_("Too many tries. Try again in an hour."), Outcome.REFUSED)
     if await access.claim(incoming.account, code):
         return _("You now own this bot. /allow lets others in, and /help lists the commands.")
     if request.standing.is_admin:
         return _("You are already an admin.")
-    request.outcome = "refused"
-    return _("That code is wrong or used. Your id is `{id}`.", id=incoming.account)
+    raise Problem(
+        _("That code is wrong or used. Your id is `{id}`.", id=incoming.account), Outcome.REFUSED
+    )
 
 
 @command(
@@ -42,7 +42,7 @@ async def allow(request: Request, argument: str) -> str:
     for target in targets:
         await request.features.access.grant(target, "allow")
         if await request.features.access.requests.reset(target):  # Only one who has asked is told.
-            request.app.tell(
+            await request.notices.tell(
                 target, lambda: Answer(_("You can use this bot now. Ask me anything."))
             )
     request.replace_pressed()
@@ -92,7 +92,7 @@ async def stats(request: Request, _argument: str) -> str:
             count=spending.non_admins,
             cap=f"{cap:,}" if cap else "∞",
         ),
-        _("Conversations with work: {count}", count=await request.app.inbox.depth()),
+        _("Conversations with work: {count}", count=await features.conversations.inbox.depth()),
         _("Reminders set: {count}", count=await features.reminders.count()),
     ]
     top = sorted(spent, key=spent.__getitem__, reverse=True)[:5]

@@ -9,33 +9,30 @@ import msgspec
 from bot.adapter import PlatformError
 from bot.commands.linking import tell_partner
 from bot.commands.registry import command
-from bot.core.request import Request
-from bot.messages import Answer, File
-from bot.store import history
-from bot.store.throttle import Throttle
+from bot.engine.command import Request
+from bot.jobs import Answer
+from bot.messages import File
 from bot.support.i18n import N_, _
 from bot.toolkit.toolbox import MAX_FILE_BYTES
-
-EXPORTS_PER_HOUR = 10
 
 
 @command("export", N_("Get a copy of your data"), personal=True)
 async def export(request: Request, _argument: str) -> Answer | str:
-    app, incoming = request.app, request.incoming
-    if not await Throttle(app.store, "export", most=EXPORTS_PER_HOUR, seconds=3600).allows(
-        incoming.account
-    ):
+    incoming, features = request.incoming, request.features
+    if not await features.conversations.exports.allows(incoming.account):
         return _("Too many tries. Try again in an hour.")
-    data = await request.features.export(request.person)
+    packed = await asyncio.to_thread(_pack, await features.export(request.person))
     answer = Answer(
-        _("Here is all that I keep about you."), files=await asyncio.to_thread(_pack, data)
+        _("Here is all that I keep about you."), files=await request.chat.keep_files(packed)
     )
     if incoming.place.confidential:
         return answer
     try:
-        await app.deliver_privately(incoming.account, answer)
+        await request.notices.send_privately(incoming.account, answer)
     except PlatformError:
         return _("Please send that to me in a private chat.")
+    finally:
+        await features.conversations.files.drop(answer.files)
     return _("I have sent it to you privately.")
 
 
@@ -53,16 +50,16 @@ def _pack(data: dict[str, Any]) -> tuple[File, ...]:
     )
 
 
-@command("forget", N_("Erase all your data"), personal=True, interrupts=True)
+@command(
+    "forget",
+    N_("Erase all your data"),
+    personal=True,
+    urgent=True,
+    interrupts=lambda _incoming, argument: not argument,
+)
 async def forget(request: Request, argument: str) -> str:
-    app, incoming = request.app, request.incoming
     if argument:  # "/forget my address" must not erase everything.
         return _("/forget alone erases all your data. To drop one fact, use /memory.")
-    for owner in request.person.owners:
-        for conversation in await history.conversations_of(app.store, owner):
-            await history.erase(
-                app.store, conversation, with_queue=conversation != incoming.conversation
-            )
     await request.features.erase(request.person)
-    tell_partner(request)
+    await tell_partner(request)
     return _("I have erased your history, memories, reminders and preferences.")

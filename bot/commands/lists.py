@@ -1,7 +1,6 @@
 """Numbered lists whose entries are chosen by a number or a button."""
 
-from bot.core.request import Problem
-from bot.messages import Answer
+from bot.jobs import Answer, Problem
 from bot.support.i18n import _
 from bot.support.text import fold
 

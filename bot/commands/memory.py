@@ -2,9 +2,10 @@
 
 from bot.commands.lists import MAX_BUTTONS, after, selection
 from bot.commands.registry import command
-from bot.core.request import Request
+from bot.engine.command import Request
 from bot.features.memory import Memory
-from bot.messages import Answer, Button
+from bot.jobs import Answer
+from bot.messages import Button
 from bot.support.i18n import N_, _
 from bot.support.text import escape, one_line
 

@@ -4,9 +4,10 @@ from datetime import datetime
 
 from bot.commands.registry import command
 from bot.commands.reminders import remind
-from bot.core.request import Request
+from bot.engine.command import Request
 from bot.features.personas import Persona
-from bot.messages import Answer, Button
+from bot.jobs import Answer
+from bot.messages import Button
 from bot.support.i18n import LANGUAGES, N_, _, language, language_name, match_language
 from bot.support.text import escape, fold
 from bot.support.units import UNITS, read_unit
@@ -17,18 +18,22 @@ _RESET = ("default", "reset", "off", "none", "clear", "auto", "默认")
 
 @command("model", N_("Choose the model"), N_("name"), personal=True)
 async def model(request: Request, wish: str) -> Answer | str:
-    router = request.app.router
-    if not (present := router.choose(request.standing.preferences.model)):
+    offered, chosen = request.chat.models, request.standing.preferences.model
+    if not offered:
         return _("No model is set up. The operator needs to set OPENAI_MODEL.")
     # A button carries the name's end, as a command on one has to be short.
-    matches = [name for name in router.offered if fold(wish) in (fold(name), fold(_tail(name)))]
+    matches = [name for name in offered if fold(wish) in (fold(name), fold(_tail(name)))]
     if wish and (matches or fold(wish) in _RESET):
         await request.standing.preferences.set_model(matches[0] if matches else "")
         request.replace_pressed()
-        return _("Now using {model}.", model=escape((matches or router.offered)[0]))
-    buttons = tuple(Button(name, f"/model {_tail(name)}") for name in router.offered[:25])
+        return _("Now using {model}.", model=escape((matches or offered)[0]))
+    buttons = tuple(Button(name, f"/model {_tail(name)}") for name in offered[:25])
     unknown = _("That model is not on offer.") + " " if wish else ""
-    return Answer(unknown + _("You are using {model}.", model=escape(present.name)), buttons)
+    return Answer(
+        unknown
+        + _("You are using {model}.", model=escape(chosen if chosen in offered else offered[0])),
+        buttons,
+    )
 
 
 def _tail(name: str) -> str:
@@ -39,7 +44,7 @@ def _tail(name: str) -> str:
     "persona", N_("Tell me how to act in this conversation"), N_("instructions"), personal=True
 )
 async def persona(request: Request, words: str) -> str:
-    present = Persona(request.person, request.public_conversation)
+    present = Persona(request.person, str(request.conversation.public))
     if not words:
         quoted = f"> {escape(' '.join(present.words.split()))}\n\n" if present.words else ""
         return quoted + _("Set one with /persona and its text. /persona default removes it.")
@@ -79,7 +84,7 @@ async def timezone(request: Request, wish: str) -> Answer | str:
         return f"{now} {how}"
     await request.standing.preferences.set_zone(zone)
     if reminder := await request.features.reminders.take_kept(
-        request.person, request.incoming.conversation
+        request.person, str(request.conversation)
     ):
         return f"{now}\n\n{await remind(request, reminder)}"
     return now

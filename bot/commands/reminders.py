@@ -4,37 +4,28 @@ from datetime import UTC, datetime
 
 from bot.commands.lists import MAX_BUTTONS, after, selection
 from bot.commands.registry import command
-from bot.core.conversation import Conversation
-from bot.core.request import Request
+from bot.engine.command import Request
 from bot.features.reminders import phrases
 from bot.features.reminders.schedule import NeedsZone, describe
-from bot.messages import Answer, Button
+from bot.jobs import Answer
+from bot.messages import Button
 from bot.support.i18n import N_, _
-from bot.support.text import escape
 
 
 @command("remind", N_("Set a reminder"), N_("reminder"), required=True)
 async def remind(request: Request, words: str) -> str:
-    context = request.tool_context(direct=True)
+    context = request.chat.tool_context()
     try:
         schedule, text = phrases.read(words, datetime.now(UTC), context.preferences.zone)
         return await context.reminders.set(schedule, text)
     except NeedsZone:
         await request.features.reminders.keep_until_zone(
-            request.person, request.incoming.conversation, words
+            request.person, str(request.conversation), words
         )
         return _(
             "Which time zone are you in? Tell me, as in /timezone Shanghai or "
             "/timezone Europe/Paris, and I will set this reminder."
         )
-
-
-async def fire(request: Request, text: str) -> Answer | str:
-    """A reminder's event has the command `/ask` before its text if it is a prompt."""
-    kind, _space, words = text.partition(" ")
-    if kind == "/ask":
-        return await Conversation(request).answer(words)
-    return f"⏰ {escape(words)}"
 
 
 @command("reminders", N_("List or cancel your reminders"), N_("action"), personal=True)

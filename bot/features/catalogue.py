@@ -9,6 +9,9 @@ from bot.features.person import Feature, Person, Profiles
 from bot.features.reminders.stored import Reminders
 from bot.features.traces import Traces
 from bot.features.usage import Usage
+from bot.platforms import Platforms
+from bot.store.connection import Store
+from bot.support.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,18 @@ class Features:
     access: Access
     usage: Usage
     links: Links
+
+    @classmethod
+    def on(cls, store: Store, settings: Settings, platforms: Platforms) -> "Features":
+        return cls(
+            Conversations(store, settings),
+            Reminders(store),
+            Profiles(store),
+            Traces(store),
+            Access(store, settings, platforms),
+            Usage(store, settings),
+            Links(store),
+        )
 
     async def export(self, person: Person) -> dict[str, object]:
         found = {name: await feature.export(person) for name, feature in self._all().items()}

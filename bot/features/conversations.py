@@ -1,40 +1,39 @@
-"""A person's histories, with their pictures, and the messages that wait or were set aside."""
-
-import json
+"""A person's histories, their pictures and files, and messages that wait or were set aside."""
 
 from bot.features.person import Feature, Person
-from bot.store import history
+from bot.store.blobs import Files, Pictures
 from bot.store.connection import Store
-from bot.store.media import Media
-from bot.turns import decode_turn
+from bot.store.history import Histories
+from bot.store.inbox import Inbox
+from bot.store.throttle import Throttle
+from bot.support.settings import Settings
+
+EXPORTS_PER_HOUR = 10
 
 
 class Conversations(Feature):
-    def __init__(self, store: Store, media: Media) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         super().__init__(store)
-        self._media = media
+        self.inbox = Inbox(store)
+        self.histories = Histories(store, settings.history_days * 86400)
+        self.pictures = Pictures(store, settings.media_megabytes * 2**20)
+        self.files = Files(store)
+        self.exports = Throttle(store, "export", most=EXPORTS_PER_HOUR, seconds=3600)
 
     async def export(self, person: Person) -> object:
         return {owner: await self._collect(owner) for owner in person.owners}
 
     async def erase(self, person: Person) -> None:
         for owner in person.owners:
-            for conversation in await history.conversations_of(self._store, owner):
-                await history.erase(self._store, conversation, with_queue=False)
-            await self._media.erase(owner)
-            await self._store.call("DEL", f"errand:places:{owner}", f"errand:set-aside:{owner}")
+            # The inbox first, so that a turn under way can no longer write.
+            for part in self.inbox, self.histories, self.pictures, self.files:
+                await part.erase(owner)
 
     async def _collect(self, owner: str) -> object:
-        conversations = {
-            name: list(map(decode_turn, await history.read(self._store, name)))
-            for name in await history.conversations_of(self._store, owner)
-        }
-        pictures = [
-            name for turns in conversations.values() for turn in turns for name in turn.pictures
-        ]
-        set_aside = await self._store.call("LRANGE", f"errand:set-aside:{owner}", 0, -1)
+        histories = await self.histories.of(owner)
+        names = [name for turns in histories.values() for turn in turns for name in turn.pictures]
         return {
-            "histories": {name: turns for name, turns in conversations.items() if turns},
-            "pictures": await self._media.get(pictures),
-            "messages_set_aside": [json.loads(message)["text"] for message in set_aside],
+            "histories": histories,
+            "pictures": await self.pictures.data_urls(names),
+            "messages_set_aside": await self.inbox.set_aside(owner),
         }

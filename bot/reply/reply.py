@@ -1,6 +1,7 @@
 """Delivers a finished answer: in parts, at the platform's pace, through failures, once."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -18,28 +19,34 @@ from bot.adapter import (
     Uncertain,
     Unreachable,
 )
-from bot.messages import Answer, File, Part, Place
+from bot.jobs import Answer, Sent, StoredFile
+from bot.messages import File, Part, Place
 from bot.reply.pace import Pacer
-from bot.store.ticket import Change, Ticket
+from bot.reply.split import cut
+from bot.store.blobs import Files
+from bot.store.history import Change
+from bot.store.ticket import Ticket
 from bot.support import metrics
+from bot.support.fairness import FairPool
 from bot.support.i18n import _
 from bot.support.logs import redact
 
 FILE_FROM_CHARS = 20_000  # A longer answer also comes as a file.
 MAX_MESSAGES = 30  # Past these, the rest of an answer is in the file alone.
 THREAD_FROM_CHARS = 4_000  # Longer Markdown is rendered off the event loop.
-PATIENCE_SECONDS = 10
+PLAIN_UNITS = 1_900  # Fits any platform.
+PARK_FROM_SECONDS = 2  # A longer wait is spent in Redis, not in a worker.
 
+log = logging.getLogger(__name__)
 _Value = TypeVar("_Value")
+_renderers = FairPool(2, each=1)  # More threads would only take the interpreter from the loop.
 
 
-class Sent(msgspec.Struct):
-    """What the platform already shows, so that a resumed turn continues and does not repeat."""
+class Postponed(Exception):
+    """The next write must wait. What has been sent and booked is recorded."""
 
-    messages: list[str]
-    done: int = 0
-    """How many parts and files are final."""
-    doubtful: bool = False
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
 
 
 class Reply:
@@ -47,18 +54,15 @@ class Reply:
         self,
         adapter: Adapter,
         pacer: Pacer,
+        files: Files,
         place: Place,
         key: str,
-        *,
-        placeholder: str = "",
         ticket: Ticket | None = None,
     ) -> None:
         self.adapter, self.pacer, self.place, self.key = adapter, pacer, place, key
-        self.ticket = ticket
-        self.sent = Sent([placeholder] if placeholder else [])
+        self._files, self._ticket = files, ticket
         self.not_before = 0.0
-        if ticket and (recorded := ticket.progress.get("sent")):
-            self.sent = msgspec.json.decode(recorded, type=Sent)
+        self.sent = (ticket and ticket.progress.sent) or Sent([])
 
     def take_over(self, message: str) -> None:
         """Write the reply in place of this message of the bot's."""
@@ -67,18 +71,24 @@ class Reply:
 
     async def render(self, markdown: str) -> list[Part]:
         markdown = redact(markdown)
-        if len(markdown) < THREAD_FROM_CHARS:
-            return self.adapter.render(markdown)
-        return await asyncio.to_thread(self.adapter.render, markdown)
+        try:
+            if len(markdown) < THREAD_FROM_CHARS:
+                return self.adapter.render(markdown)
+            async with _renderers.slot():
+                return await asyncio.to_thread(self.adapter.render, markdown)
+        except Exception:
+            log.exception("An answer could not be rendered, and goes as plain text")
+            return list(map(Part, cut(markdown, PLAIN_UNITS)))
 
     async def deliver(self, answer: Answer) -> None:
-        """Raises `Unreachable` or `Refused`. Another call goes on from where this one stopped."""
+        """Raises `Unreachable`, `Postponed` or `Refused`. Another call goes on from there."""
         parts, files = await self._lay_out(answer)
         writes = [partial(self._put, index, part) for index, part in enumerate(parts)]
-        writes += [partial(self.adapter.send_file, self.place, file) for file in files]
-        for surplus in self.sent.messages[len(parts) :]:
+        writes += [partial(self._send_file, file) for file in files]
+        while len(messages := self.sent.messages) > len(parts):
             with suppress(Refused, MessageGone, Uncertain):
-                await self._insist(partial(self.adapter.delete, self.place, surplus))
+                await self._insist(partial(self.adapter.delete, self.place, messages[-1]))
+            messages.pop()
         for write in writes[self.sent.done :]:
             try:
                 await self._insist(write)
@@ -91,15 +101,15 @@ class Reply:
         if self.sent.doubtful:
             await self._insist(self._admit_doubt)
 
-    async def record(self, change: Change | None = None, **progress: str) -> None:
+    async def record(self, change: Change | None = None, **progress: object) -> None:
         """Save what has been sent, in one write with whatever else is given."""
-        if self.ticket:
-            await self.ticket.save(change, sent=msgspec.json.encode(self.sent).decode(), **progress)
+        if self._ticket:
+            await self._ticket.save(change, sent=self.sent, **progress)
 
     async def attempt(self, write: Callable[[], Awaitable[_Value]]) -> _Value:
         """One try at a write that the pacer has let through."""
-        if self.ticket:
-            await self.ticket.confirm()
+        if self._ticket:
+            await self._ticket.confirm()
         try:
             return await write()
         except PlatformError as error:
@@ -109,8 +119,9 @@ class Reply:
                 await self.pacer.hold(self.place, error.seconds)
             raise
 
-    async def _lay_out(self, answer: Answer) -> tuple[list[Part], list[File]]:
-        parts, files = await self.render(answer.text), list(answer.files)
+    async def _lay_out(self, answer: Answer) -> tuple[list[Part], list[File | StoredFile]]:
+        parts = await self.render(answer.text)
+        files: list[File | StoredFile] = list(answer.files)
         if not parts and answer.text.strip():  # Markdown that renders as nothing, such as "#".
             parts = [Part(answer.text.strip()[:500])]
         most = self.place.max_messages or MAX_MESSAGES
@@ -141,18 +152,28 @@ class Reply:
         except Uncertain as error:
             raise Unreachable from error
 
+    async def _send_file(self, file: File | StoredFile) -> None:
+        if isinstance(file, File):
+            await self.adapter.send_file(self.place, file)
+        elif (content := await self._files.get(file.blob)) is not None:
+            await self.adapter.send_file(self.place, File(file.name, content))
+        else:
+            words = _("The file {name} is no longer there. Please ask again.", name=file.name)
+            await self.adapter.send(self.place, Part(words), f"{self.key}:{file.blob}")
+
     async def _insist(self, write: Callable[[], Awaitable[None]]) -> None:
-        pause, waited = 0.25, 0.0
         while True:
-            if (wait := self.not_before - time.monotonic()) > 0:
-                await asyncio.sleep(wait)
-            await self.pacer.wait_for_final(self.place)
-            try:
+            await self._wait(self.not_before - time.monotonic())
+            while self.sent.booking != "all":
+                self.sent.booking, seconds = await self.pacer.book(self.place, self.sent.booking)
+                await self._wait(seconds)
+            self.sent.booking = ""
+            with suppress(RateLimited):
                 return await self.attempt(write)
-            except RateLimited:
-                continue
-            except Unreachable:
-                if waited > PATIENCE_SECONDS:
-                    raise
-                await asyncio.sleep(pause)
-                pause, waited = min(pause * 2, 2), waited + pause
+
+    async def _wait(self, seconds: float) -> None:
+        if seconds > PARK_FROM_SECONDS and self._ticket:
+            await self.record()
+            raise Postponed(seconds)
+        if seconds > 0:
+            await asyncio.sleep(seconds)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 # Best first. A break is taken only if it leaves the message at least half full.
 _BREAKS = [
@@ -28,6 +29,15 @@ def end_of_part(text: str, start: int, room: int) -> int:
         if match := pattern.match(text, middle, end):
             return match.end()
     return next((at for at in range(end, middle, -1) if not _is_mid_character(text, at)), end)
+
+
+def cut(text: str, room: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = end_of_part(text, start, room)
+        if (piece := text[start:end].removesuffix("\n")).strip():
+            yield piece
+        start = end
 
 
 def _is_mid_character(text: str, at: int) -> bool:

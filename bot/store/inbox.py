@@ -1,42 +1,78 @@
-"""The durable queue: a list for each conversation, and one ticket in a stream while it has work."""
+"""The durable queue: a list of jobs for each line, and one ticket in a stream while it has work."""
 
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from redis.exceptions import RedisError, ResponseError
 
+from bot.jobs import Job
+from bot.store import history, leases
 from bot.store.connection import Script, Store
 
 LEASE_SECONDS = 7
 MAX_WAITING_MESSAGES = 200  # In one conversation.
 MAX_WAITING_CONVERSATIONS = 100_000
-MAX_AT_WORK = 20  # One person's conversations, unless they are free of the message rate.
-# Telegram offers an update for a day.
-EVENT_MEMORY_SECONDS = 26 * 3600
+OVERTAKE_SECONDS = 1  # Messages that come together keep their order.
+EVENT_MEMORY_SECONDS = 26 * 3600  # Platforms offer an event again for up to a day.
+WAKE_AT_ONCE = 100
 
-SCRIPT = Script(__file__)
-_TICKETS, _GROUP = "errand:tickets", "workers"
+SCRIPT = Script(history.__file__, leases.__file__, __file__)
+_GROUP = "workers"
 
-Verdict = Literal["queued", "repeat", "stopped", "dropped", "too_fast", "full"]
+Verdict = Literal["queued", "repeat", "stopped", "dropped", "too_fast", "full", "failed"]
+
+
+class Lane(NamedTuple):
+    """A replica reads only the lanes that it has the platform, and room, for."""
+
+    platform: str
+    needs_model: bool
+
+    @property
+    def key(self) -> str:
+        return f"errand:tickets:{self.platform}:{'model' if self.needs_model else 'quick'}"
+
+
+class Stub(NamedTuple):
+    """A ticket as it is read from its lane."""
+
+    lane: Lane
+    id: str
+    line: str
 
 
 class Entry(msgspec.Struct):
     event: str
-    conversation: str
-    person: str
-    body: str = ""
-    """The message to queue. With none, the event is only marked as received."""
+    line: str = ""
+    person: str = ""
+    job: str = ""
+    """With none, the event is only marked as received."""
+    platform: str = ""
+    is_urgent: bool = False
     interrupts: tuple[str, ...] = ()
+    overtakes: bool = False
+    """It does not wait behind a question that is taking its time."""
+    comes_again: bool = False
+    """If it is refused, it is not marked as received."""
+    most_busy: int = 0
+    """How many lines its person may have at work."""
     rate: int = 0
     """How many entries with this `rate_key` may be queued."""
     rate_key: str = ""
 
+    @classmethod
+    def of(cls, job: Job, person: str = "") -> "Entry":
+        encoded = msgspec.json.encode(job).decode()
+        return cls(
+            job.incoming.event, str(job.conversation), person, encoded, job.platform, job.is_urgent
+        )
+
 
 class Inbox:
-    def __init__(self, store: Store, retention_seconds: int) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
         self.consumer = secrets.token_hex(6)
         self._limits = msgspec.json.encode(
@@ -44,9 +80,8 @@ class Inbox:
                 "memory": EVENT_MEMORY_SECONDS,
                 "rate_memory": 600,
                 "queue": MAX_WAITING_MESSAGES,
-                "tickets": MAX_WAITING_CONVERSATIONS,
-                "at_work": MAX_AT_WORK,
-                "retention": retention_seconds,
+                "lines": MAX_WAITING_CONVERSATIONS,
+                "overtake_ms": OVERTAKE_SECONDS * 1000,
             }
         )
 
@@ -56,45 +91,41 @@ class Inbox:
         )
         return verdicts
 
-    async def take(self, most: int) -> list[tuple[str, str]]:
-        """New tickets, as (id, conversation). Waits half a second for one."""
-        streams = await self._in_group(
-            lambda: self.store.redis.xreadgroup(
-                _GROUP, self.consumer, {_TICKETS: ">"}, count=most, block=500
-            )
+    async def take(self, lane: Lane, most: int) -> list[Stub]:
+        """New tickets. Waits half a second for one."""
+        reading = self.store.redis.xreadgroup(
+            _GROUP, self.consumer, {lane.key: ">"}, most, block=500
         )
-        return _tickets(streams[0][1]) if streams else []
+        streams = await self._in_group(lane, reading)
+        return _stubs(lane, streams[0][1]) if streams else []
 
-    async def take_abandoned(self, most: int) -> list[tuple[str, str]]:
+    async def take_abandoned(self, lane: Lane, most: int) -> list[Stub]:
         """Tickets whose holder has not renewed them for a whole lease."""
-        found: list[tuple[str, str]] = []
-        cursor = "0-0"
-
-        def claim() -> Awaitable[Any]:
-            return self.store.redis.xautoclaim(
-                _TICKETS, _GROUP, self.consumer, LEASE_SECONDS * 1000, cursor, most - len(found)
-            )
-
-        while len(found) < most and (page := await self._in_group(claim)):
-            cursor = page[0]
-            found += _tickets(page[1])
-            if cursor == "0-0":
-                break
+        found: list[Stub] = []
+        claim, cursor = ("XAUTOCLAIM", lane.key, _GROUP, self.consumer, LEASE_SECONDS * 1000), ""
+        while len(found) < most and cursor != "0-0":
+            claiming = self.store.call(*claim, cursor or "0-0", "COUNT", most - len(found))
+            cursor, entries, *_deleted = await self._in_group(lane, claiming) or ("0-0", [])
+            found += _stubs(lane, entries)
         return found
 
-    async def renew(self, held: Sequence[tuple[str, str, str]]) -> list[str]:
-        """For each (conversation, holder, ticket): "held", "stop" or "lost"."""
-        states: list[str] = await self.store.run(
-            SCRIPT, "renew", self.consumer, msgspec.json.encode(held)
-        )
-        return states
+    async def renew(self, held: Sequence[tuple[str, str]]) -> list[Literal["held", "stop", "lost"]]:
+        """Takes pairs of line and holder."""
+        return list(await self.store.run(SCRIPT, "renew", self.consumer, msgspec.json.encode(held)))
 
-    async def watch_interrupts(self, heard: Callable[[str], None]) -> None:
+    async def wake(self, platform: str, most_retries: int) -> None:
+        """Give new tickets to the parked lines whose time has come."""
+        await self.store.run(SCRIPT, "wake", platform, WAKE_AT_ONCE, most_retries)
+
+    async def queued(self, line: str, most: int) -> list[str]:
+        return list(await self.store.call("LRANGE", f"errand:queue:{line}", 0, most - 1))
+
+    async def watch_stops(self, heard: Callable[[str], None]) -> None:
         """A shortcut only: `renew` tells the same a moment later."""
         while True:
             try:
                 async with self.store.redis.pubsub(ignore_subscribe_messages=True) as channel:
-                    await channel.subscribe("errand:interrupts")
+                    await channel.subscribe("errand:stops")
                     while True:
                         if message := await channel.get_message(timeout=60):
                             heard(message["data"])
@@ -102,31 +133,39 @@ class Inbox:
                 await asyncio.sleep(1)
 
     async def depth(self) -> int:
-        return int(await self.store.call("XLEN", _TICKETS))
+        return int(await self.store.call("SCARD", "errand:busy"))
 
-    async def tidy(self) -> None:
+    async def set_aside(self, person: str) -> list[str]:
+        return list(await self.store.call("LRANGE", f"errand:set-aside:{person}", 0, -1))
+
+    async def erase(self, person: str) -> None:
+        await self.store.run(SCRIPT, "erase", person)
+
+    async def tidy(self, lane: Lane) -> None:
         """Forget the workers of processes that are long gone."""
-        await self._in_group(lambda: self.store.run(SCRIPT, "drop_idle_consumers", 3_600_000))
+        await self._in_group(
+            lane, self.store.run(SCRIPT, "drop_idle_consumers", lane.key, 3_600_000)
+        )
 
-    async def _in_group(self, command: Callable[[], Awaitable[Any]]) -> Any:
+    async def _in_group(self, lane: Lane, command: Awaitable[Any]) -> Any:
         """None after a failure, which the caller's own loop will try again."""
         try:
-            return await command()
+            return await command
         except (RedisError, OSError) as error:
             # The group is missing on the first run, and after Redis has been emptied.
             if any(sign in str(error) for sign in ("NOGROUP", "UNBLOCKED", "no such key")):
-                await self._create_group()
+                await self._create_group(lane)
             else:
                 await self.store.ride_out(error)
         return None
 
-    async def _create_group(self) -> None:
+    async def _create_group(self, lane: Lane) -> None:
         try:
-            await self.store.call("XGROUP CREATE", _TICKETS, _GROUP, 0, "MKSTREAM")
+            await self.store.call("XGROUP CREATE", lane.key, _GROUP, 0, "MKSTREAM")
         except ResponseError as error:
             if "BUSYGROUP" not in str(error):
                 raise
 
 
-def _tickets(entries: list[Any]) -> list[tuple[str, str]]:
-    return [(ticket, fields["conversation"]) for ticket, fields in entries if fields]
+def _stubs(lane: Lane, entries: list[Any]) -> list[Stub]:
+    return [Stub(lane, ticket, fields["line"]) for ticket, fields in entries if fields]

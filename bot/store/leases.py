@@ -74,10 +74,16 @@ class Presence(_Lease):
         """A bot that has stopped is outwaited, so that moving to a new one works."""
         for _try in range(2 * (TERM_SECONDS + CHECK_SECONDS)):
             if await self._hold():
-                await first_of(job(), self._keep())
-                break
+                return await first_of(job(), self._insist())
             await asyncio.sleep(0.5)
-        raise StoreInUse(
+        raise self._refusal()
+
+    async def _insist(self) -> None:
+        await self._keep()
+        raise self._refusal()
+
+    def _refusal(self) -> StoreInUse:
+        return StoreInUse(
             f"Another {self._platform.title()} bot is running on the same data. Give this one an "
             "ERRAND_DATA_DIR of its own, or, with REDIS_URL, another database."
         )

@@ -18,7 +18,7 @@ class Mishap(Exception):
 
 
 class Background:
-    """For work that may be dropped, such as a refusal or a summary."""
+    """For work that may be dropped, such as a summary."""
 
     def __init__(self) -> None:
         self._tasks: dict[object, asyncio.Task[None]] = {}
@@ -35,17 +35,18 @@ class Background:
         self._tasks[key] = task = asyncio.create_task(work)
         task.add_done_callback(lambda _: self._ended(key))
 
-    async def close(self, seconds: float) -> None:
+    async def wait(self, seconds: float) -> None:
         if self._tasks:
             await asyncio.wait(self._tasks.values(), timeout=seconds)
+
+    async def close(self, seconds: float) -> None:
+        await self.wait(seconds)
         await cancel_all(list(self._tasks.values()))
 
     def _ended(self, key: object) -> None:
         task = self._tasks.pop(key)
         error = None if task.cancelled() else task.exception()
-        if isinstance(error, Mishap):
-            log.warning("A notice was not delivered", extra={"cause": type(error).__name__})
-        elif error:
+        if error:
             log.error("Background work failed", exc_info=error)
 
 

@@ -13,7 +13,7 @@ from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema, to_jsonable_python
 
-from bot.messages import File
+from bot.messages import File, Source
 from bot.support.settings import describe
 from bot.support.threads import Threads
 from bot.toolkit.context import ToolContext
@@ -23,12 +23,6 @@ NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 class ToolError(Exception):
     """A failure whose message the model or the user can act on."""
-
-
-@dataclass(frozen=True)
-class Source:
-    title: str
-    url: str
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,17 @@
 """`/healthz` and `/metrics`."""
 
-from __future__ import annotations
-
 import asyncio
 import errno
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from bot.store.inbox import Inbox
 from bot.support import metrics
-from bot.support.settings import SetupError
-
-if TYPE_CHECKING:
-    from bot.app import App
+from bot.support.settings import Settings, SetupError
 
 PORTS_TO_TRY = 50
 
@@ -25,12 +20,12 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def serving(
-    app: App, ingresses: Sequence[Callable[[], Awaitable[bool]]]
+    settings: Settings, inbox: Inbox, ingresses: Sequence[Callable[[], Awaitable[bool]]]
 ) -> AsyncIterator[None]:
     async def health(_request: web.Request) -> web.Response:
         with suppress(TimeoutError):
             async with asyncio.timeout(3):
-                if await app.store.is_writable():
+                if await inbox.store.is_writable():
                     is_alive = all([await is_alive() for is_alive in ingresses])
                     words = "ok" if is_alive else "a platform is not being listened to"
                     return web.Response(text=words, status=200 if is_alive else 503)
@@ -38,7 +33,7 @@ async def serving(
 
     async def exposition(_request: web.Request) -> web.Response:
         with suppress(TimeoutError):
-            metrics.queue_depth.set(await asyncio.wait_for(app.inbox.depth(), 1))
+            metrics.queue_depth.set(await asyncio.wait_for(inbox.depth(), 1))
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     site = web.Application()
@@ -46,8 +41,8 @@ async def serving(
     runner = web.AppRunner(site, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
-        if app.settings.http_port:
-            await _listen(runner, app.settings.http_host, app.settings.http_port)
+        if settings.http_port:
+            await _listen(runner, settings.http_host, settings.http_port)
         yield
     finally:
         await runner.cleanup()

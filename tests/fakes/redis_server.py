@@ -47,10 +47,9 @@ class RedisServer:
 async def lapse_leases(store):
     """What time would do after a crash, without the wait."""
     await store.redis.delete("errand:leader:telegram")
-    for held in await store.redis.xpending_range("errand:tickets", "workers", "-", "+", 100):
-        await store.redis.xclaim(
-            "errand:tickets", "workers", "gone", 0, [held["message_id"]], idle=60_000
-        )
+    for lane in await store.redis.keys("errand:tickets:*"):
+        for held in await store.redis.xpending_range(lane, "workers", "-", "+", 1000):
+            await store.redis.xclaim(lane, "workers", "gone", 0, [held["message_id"]], idle=60_000)
 
 
 class Sentinel:

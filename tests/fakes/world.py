@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot import service
-from bot.app import App, open_app
+from bot.app import open_app, start_adapter
 from bot.platforms import configured
 from bot.support.settings import read_settings
 from tests.fakes import discord, telegram
@@ -83,8 +83,8 @@ class World:
         stop, started = asyncio.Event(), asyncio.get_running_loop().create_future()
 
         async def run():
-            async with open_app(settings, App) as app:
-                adapters = [app.add_adapter(name) for name in configured(settings)]
+            async with open_app(settings) as app:
+                adapters = [start_adapter(app, name) for name in configured(settings)]
                 started.set_result(app)
                 await service.serve(app, adapters, stop)
 
@@ -166,7 +166,7 @@ class World:
 
         async def is_idle():
             is_fetched = not self.telegram.pending or not self.telegram.listening.is_set()
-            return is_fetched and not self.app.background and not await self.app.inbox.depth()
+            return is_fetched and not self.app.agent.background and not await self.app.inbox.depth()
 
         if self._running:
             await until(is_idle)

@@ -87,7 +87,7 @@ async def test_a_message_that_kills_its_worker_is_set_aside_and_no_other(world, 
             deaths += 1
             await lapse_leases(store)
     await until(lambda: world.telegram.shown(1) and world.telegram.shown(3))
-    assert deaths == 5
+    assert deaths == 6
     assert [world.telegram.shown(user)[0].text for user in (1, 3)] == ["Fine.", "Fine."]
     assert "set it aside" in world.telegram.shown(2)[0].text
 
@@ -99,8 +99,10 @@ async def test_a_graceful_stop_hands_turns_back_without_blame(world, store):
         await world.start()
         await until(lambda count=count: len(world.model.requests) == count)
         await world.stop()
-        assert (await store.redis.xpending("errand:tickets", "workers"))["pending"] == 0
-    assert set(await store.redis.hkeys("errand:work:telegram:1@5550001")) == {"ticket"}
+        assert (await store.redis.xpending("errand:tickets:telegram:model", "workers"))[
+            "pending"
+        ] == 0
+    assert not {"crashes", "holder"} & {*await store.redis.hkeys("errand:work:telegram:1@5550001")}
     await world.start()
     await world.idle()
     assert [one.text for one in world.telegram.shown(1)] == ["Re: hi"]
@@ -136,8 +138,7 @@ async def test_stop_reaches_a_turn_on_another_replica(world):
     assert [world.telegram.shown(user)[0].text for user in (1, 2)] == ["⏹ Stopped."] * 2
 
 
-async def test_a_platform_outage_frees_its_workers_and_loses_nothing(world, monkeypatch):
-    monkeypatch.setattr("bot.reply.reply.PATIENCE_SECONDS", 0)
+async def test_a_platform_outage_frees_its_workers_and_loses_nothing(world):
     await world.start("telegram discord", ERRAND_MAX_TURNS=1)
 
     async def down(method, _params):

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from bot import platforms, service
-from bot.app import App, open_app
+from bot.app import open_app, start_adapter
 from bot.support.settings import read_settings
 from tests.fakes.model import calls
 from tests.fakes.world import until
@@ -79,7 +79,7 @@ async def test_side_effects_wait_for_the_askers_approval_across_a_restart(world,
 
 
 async def test_an_approval_expires(world, monkeypatch):
-    monkeypatch.setattr("bot.core.conversation.APPROVAL_SECONDS", 1)
+    monkeypatch.setattr("bot.store.history.APPROVAL_SECONDS", 1)
     await world.start()
     world.model.will(calls(("read_url", {"url": "https://a.example/?word=plum"})))
     question = await world.ask("go")
@@ -99,8 +99,8 @@ async def test_one_module_and_an_entry_point_add_a_platform(world, monkeypatch):
     monkeypatch.syspath_prepend(world.folder)
     monkeypatch.setattr(platforms, "installed", platforms.installed.__wrapped__)
     settings, stop = read_settings(world.variables("", PIGEON_BOT_TOKEN="seed")), asyncio.Event()
-    async with open_app(settings, App) as app:
-        (adapter,) = map(app.add_adapter, platforms.configured(settings))
+    async with open_app(settings) as app:
+        (adapter,) = [start_adapter(app, name) for name in platforms.configured(settings)]
         serving = asyncio.create_task(service.serve(app, [adapter], stop))
         await adapter.arriving.put(("1", "ada", "/calc 6*7"))
         assert await adapter.leaving.get() == ("ada", "6*7 = 42")

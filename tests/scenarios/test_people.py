@@ -110,6 +110,16 @@ async def test_export_is_private_and_forget_leaves_only_spending(world):
     gate.set()
     await world.idle()
     kinds = {key.split(":")[1] for key in await world.app.store.redis.keys()}
-    assert not kinds & {"history", "person", "reminders", "due", "links", "media", "queue", "work"}
+    assert not kinds & {
+        "history",
+        "person",
+        "reminders",
+        "due",
+        "links",
+        "media",
+        "busy",
+        "queue",
+        "work",
+    }
     assert "used 0" not in (await world.ask("/usage")).text
     assert "use /memory" in (await world.ask("/forget my address")).text

@@ -9,7 +9,7 @@ from tests.fakes.world import until
 
 async def make_due(world):
     """As if their time had come, and gone by three days ago."""
-    for member in await world.app.store.call("ZRANGE", "errand:due", 0, -1):
+    for member in await world.app.store.call("ZRANGE", "errand:due:telegram", 0, -1):
         await world.app.features.reminders._change(
             *member.split(), lambda one: replace(one, due=time() - 3 * 86400)
         )

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from bot.features.person import Person
 from bot.features.reminders.recurrence import times_after
 from bot.features.reminders.stored import MAX_REMINDERS, Reminder, Reminders
-from bot.messages import EPHEMERAL, Incoming, private_place
+from bot.messages import Incoming, private_place
 from bot.support.i18n import N_, _
 from bot.support.isolate import TooHeavy, isolated
 from bot.support.text import escape, one_line
@@ -76,6 +76,7 @@ class Scheduler:
             schedule.start.replace(tzinfo=None, microsecond=0).isoformat(),
             schedule.rule.upper().replace(" ", "").removeprefix("RRULE:").strip(";"),
             is_task,
+            hidden=_is_out_of_reach(self.incoming),
         )
         if reminder.rule:
             reminder = replace(reminder, due=await _first_time(reminder))
@@ -123,16 +124,19 @@ async def _first_time(reminder: Reminder) -> float:
     return times[0]
 
 
+def _is_out_of_reach(incoming: Incoming) -> bool:
+    """Without the interaction's token, the bot may not write there."""
+    return bool(incoming.place.ephemeral or incoming.place.max_messages)
+
+
 def _origin(incoming: Incoming) -> Incoming:
     """Where it will fire. An interaction's token will have expired by then."""
-    place, conversation = replace(incoming.place, token=""), incoming.home or incoming.conversation
-    if place.ephemeral or place.max_messages:  # Without the token, the bot may not write there.
-        place, conversation = private_place(incoming.account), conversation + EPHEMERAL
+    place = private_place(incoming.account) if _is_out_of_reach(incoming) else incoming.place
     return Incoming(
         "",
         incoming.account,
-        conversation,
-        place,
+        incoming.conversation,
+        replace(place, token=""),
         "",
         0,
         locale=incoming.locale,

@@ -1,18 +1,22 @@
 """Stored reminders."""
 
+import logging
 from collections.abc import Callable
+from time import time
 
 import msgspec
 from msgspec.structs import replace
 
 from bot.features.person import Feature, Person
 from bot.messages import Incoming
+from bot.platforms import installed
 from bot.store.connection import Script
 
 MAX_REMINDERS = 100  # For each account.
 ZONE_WANTED_SECONDS = 900
 
 _SCRIPT = Script(__file__)
+log = logging.getLogger(__name__)
 
 
 class Reminder(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,6 +38,8 @@ class Reminder(msgspec.Struct, frozen=True, omit_defaults=True):
     """It is in the inbox for the last time, and is kept only in case it cannot be delivered."""
     resumed: int = 0
     """How often. Each time makes a new event, so that it is not dropped as a repeat."""
+    hidden: bool = False
+    """It was set in a shared chat and fires in private, in a history of its own."""
 
 
 _decode = msgspec.json.Decoder(Reminder).decode
@@ -53,11 +59,14 @@ class Reminders(Feature):
             ]
         return sorted(found, key=lambda one: (one.due, one.id))
 
-    async def due(self, now: float, most: int) -> list[Reminder]:
-        return list(map(_decode, await self._store.run(_SCRIPT, "due", now, most)))
+    async def claim_due(self, platform: str, most: int, seconds: float) -> list[Reminder]:
+        """Those that are not advanced within `seconds` come again."""
+        return _readable(
+            await self._store.run(_SCRIPT, "claim_due", platform, time(), most, seconds)
+        )
 
     async def count(self) -> int:
-        return int(await self._store.call("ZCARD", "errand:due"))
+        return sum([await self._store.call("ZCARD", f"errand:due:{name}") for name in installed()])
 
     async def advance(self, fired: Reminder, due: float | None) -> None:
         """It has been put in the inbox. `due` is its next time, if it has one."""
@@ -104,7 +113,7 @@ class Reminders(Feature):
         await self._store.call("DEL", own, *map(_zone_wanted, person.owners))
 
     async def _all(self, account: str) -> list[Reminder]:
-        return list(map(_decode, await self._store.call("HVALS", f"errand:reminders:{account}")))
+        return _readable(await self._store.call("HVALS", f"errand:reminders:{account}"))
 
     async def _change(
         self, account: str, reminder_id: str, change: Callable[[Reminder], Reminder | None]
@@ -121,6 +130,16 @@ class Reminders(Feature):
                 _SCRIPT, "swap", account, reminder_id, old, written, due, MAX_REMINDERS
             )
         )
+
+
+def _readable(records: list[str]) -> list[Reminder]:
+    found = []
+    for record in records:
+        try:
+            found.append(_decode(record))
+        except msgspec.DecodeError:
+            log.warning("A stored reminder is damaged")
+    return found
 
 
 def _zone_wanted(person: str) -> str:

@@ -13,6 +13,7 @@ from redis.exceptions import RedisError, WatchError
 
 from bot.store.connection import Store
 from bot.store.migration import format1
+from bot.store.migration.format1_inbox import Command
 from bot.store.migration.old_replicas import live_old_replicas
 from bot.support.settings import SetupError
 
@@ -90,7 +91,7 @@ async def _convert_all(store: Store, token: str) -> None:
     await _write(store, token, [("DEL", _DONE)])
 
 
-async def _write(store: Store, token: str, commands: list[format1.Command]) -> None:
+async def _write(store: Store, token: str, commands: list[Command]) -> None:
     async with store.redis.pipeline() as transaction:
         await transaction.watch(_LOCK)
         if await transaction.mget([_LOCK]) != [token]:

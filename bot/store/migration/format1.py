@@ -9,16 +9,16 @@ from zoneinfo import available_timezones
 from msgspec.json import encode
 
 from bot.store.connection import Argument, Store
+from bot.store.migration.format1_inbox import HIDDEN, Command, convert_line, person_in
 from bot.support.i18n import LANGUAGES
-
-Command = tuple[Argument, ...]
 
 log = logging.getLogger(__name__)
 _zone_names = cache(available_timezones)
 
 
 def changes(key: str) -> bool:
-    return key.split(":")[1] in _CONVERTERS
+    kind, *rest = key.split(":")[1:]
+    return kind in _CONVERTERS and not (kind in ("due", "tickets") and rest)
 
 
 async def convert(store: Store, key: str) -> list[Command]:
@@ -78,6 +78,9 @@ async def _reminders(store: Store, key: str) -> list[Command]:
     for name, stored in (await store.call("HGETALL", key)).items():
         reminder = json.loads(stored)
         reminder["is_task"] = reminder.pop("is_prompt", False)
+        origin = reminder["origin"]
+        reminder["hidden"] = origin["conversation"].endswith(HIDDEN)
+        origin["conversation"] = origin["conversation"].removesuffix(HIDDEN)
         commands.append(("HSET", key, name, encode(reminder)))
     return commands
 
@@ -89,13 +92,26 @@ async def _awaiting_zone(store: Store, key: str) -> list[Command]:
     kept = encode((conversation, words))
     return [
         ("DEL", key),
-        ("SET", f"errand:zone-wanted:{_person_in(conversation)}", kept, "EX", 900),
+        ("SET", f"errand:zone-wanted:{person_in(conversation)}", kept, "EX", 900),
     ]
 
 
-def _person_in(conversation: str) -> str:
-    name = conversation.replace("!private", "")
-    return name.partition("+")[2] or name.partition("@")[0]
+async def _due(store: Store, key: str) -> list[Command]:
+    found = await store.call("ZRANGE", key, 0, -1, "WITHSCORES")
+    pairs = zip(found[::2], found[1::2], strict=True)
+    return [
+        ("DEL", key),
+        *(("ZADD", f"{key}:{one.partition(':')[0]}", due, one) for one, due in pairs),
+    ]
+
+
+async def _history(store: Store, key: str) -> list[Command]:
+    """Who wrote what a summary holds, or spoke in a voice note, was not recorded."""
+    commands: list[Command] = []
+    for at, stored in enumerate(await store.call("LRANGE", key, 0, -1)):
+        if not (turn := json.loads(stored)).get("typed"):
+            commands.append(("LSET", key, at, encode(turn | {"untrusted": True})))
+    return commands
 
 
 async def _drop(_store: Store, key: str) -> list[Command]:
@@ -106,6 +122,10 @@ _CONVERTERS: dict[str, Callable[[Store, str], Awaitable[list[Command]]]] = {
     "telegram-former-ids": _former_ids,
     "discord-dms": _dms,
     "person": _person,
+    "queue": convert_line,
+    "history": _history,
+    "due": _due,
+    "tickets": _drop,
     "reminders": _reminders,
     "awaiting-zone": _awaiting_zone,
     "discord-commands": _drop,

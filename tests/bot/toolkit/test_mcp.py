@@ -30,7 +30,7 @@ async def test_a_stdio_server_is_for_admins_in_private_and_comes_back_after_a_cr
     app = await world.start(
         ERRAND_ADMINS="telegram:1", ERRAND_DISABLED_TOOLS="web_search", **config
     )
-    await until(lambda: "notes_write" in app.toolbox.tools)
+    await until(lambda: "notes_write" in app.agent.toolbox.tools)
     listed = (await world.ask("/tools")).text
     assert "notes_write: Write a note. (asks for approval)" in listed
     assert "web_search" not in listed
@@ -58,7 +58,7 @@ async def test_an_http_server_that_starts_late_is_picked_up(world):
     assert (await world.ask("hi")).text == "Re: hi"
     server = await asyncio.create_subprocess_exec(sys.executable, *MCP_SERVER, str(port))
     try:
-        await until(lambda: "notes_look_up" in app.toolbox.tools)
+        await until(lambda: "notes_look_up" in app.agent.toolbox.tools)
         world.model.will(calls(("notes_look_up", {"key": "plum"})))
         await world.ask("go", 2)
         assert world.model.results == ["value of plum"]

@@ -2,13 +2,13 @@
 
 import secrets
 
-from bot.core.request import Request
+from bot.agent.occasion import Occasion
 from bot.features.usage import OverBudget
 from bot.model.errors import ModelError
 from bot.model.model import Asker, Model
 from bot.model.prompt import Prompt, with_short_results
-from bot.store import history
-from bot.turns import Step, Turn, decode_turn
+from bot.store.history import decode_turns
+from bot.turns import Step, Turn
 
 START_AT, ENOUGH, KEEP = 0.75, 0.5, 0.35  # Shares of the room that history has in a prompt.
 RECENT_TURNS = 2  # Their tool results stay whole, for follow-up questions.
@@ -19,23 +19,26 @@ _INSTRUCTION = (
 )
 
 
-def consider(request: Request, model: Model, latest: Turn, room: int) -> None:
+def consider(occasion: Occasion, model: Model, latest: Turn, room: int) -> None:
     """`room` is how many bytes of history fit in a prompt."""
-    if _size([*request.history, latest]) > START_AT * room:
-        name = f"summary:{request.incoming.conversation}"
-        request.app.background.start(_compact(request, model, room), only=name)
+    if _size([*occasion.history, latest]) > START_AT * room:
+        name = f"summary:{occasion.ticket.job.conversation}"
+        occasion.agent.background.start(_compact(occasion, model, room), only=name)
 
 
-async def _compact(request: Request, model: Model, room: int) -> None:
-    store, conversation = request.app.store, request.incoming.conversation
-    stored = await history.read(store, conversation)
-    turns = list(map(decode_turn, stored))
+async def _compact(occasion: Occasion, model: Model, room: int) -> None:
+    histories, conversation = (
+        occasion.agent.features.conversations.histories,
+        occasion.ticket.job.conversation,
+    )
+    stored = await histories.read(conversation)
+    turns = decode_turns(stored)
     old, recent = turns[:-RECENT_TURNS], turns[-RECENT_TURNS:]
     if len(turns) < 2 or _size(turns) <= START_AT * room:
         return
     shrunk = list(map(with_short_results, old))
     if _size(shrunk + recent) <= ENOUGH * room:
-        await history.replace_oldest(store, conversation, stored[: len(old)], shrunk)
+        await histories.replace_oldest(conversation, stored[: len(old)], shrunk)
         return
 
     turns, cut, kept_size = shrunk + recent, len(turns) - 1, turns[-1].size
@@ -43,16 +46,16 @@ async def _compact(request: Request, model: Model, room: int) -> None:
         cut -= 1
     if cut == 1 and turns[0].summary:
         return
-    summary = await _summarise(request, model, turns[:cut], room)
+    summary = await _summarise(occasion, model, turns[:cut], room)
     if summary is None:
         if _size(turns) <= 2 * room:
             return  # Requests trim it for now, and a later turn tries again.
         summary = [turn for turn in turns[:1] if turn.summary]
-    await history.replace_oldest(store, conversation, stored[:-1], summary + turns[cut:-1])
+    await histories.replace_oldest(conversation, stored[:-1], summary + turns[cut:-1])
 
 
 async def _summarise(
-    request: Request, model: Model, turns: list[Turn], room: int
+    occasion: Occasion, model: Model, turns: list[Turn], room: int
 ) -> list[Turn] | None:
     lines = []
     for turn in turns:
@@ -64,9 +67,9 @@ async def _summarise(
     if len(text) > (most := max(room * 3 // 4, 1000)):  # The start holds the last summary.
         text = text[: most // 3] + b"\n[...]\n" + text[-(most * 2 // 3) :]
     prompt = Prompt(_INSTRUCTION, [Turn("", f"{text.decode(errors='ignore')}\n\nNow summarise.")])
-    asker = Asker(reserve=request.reserve, in_background=True)
+    asker = Asker(reserve=occasion.reserve, in_background=True)
     try:
-        step = await request.app.router.ask(model, prompt, asker)
+        step = await occasion.agent.router.ask(model, prompt, asker)
     except (ModelError, OverBudget):
         return None
     if not step.text:

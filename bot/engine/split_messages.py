@@ -13,31 +13,35 @@ PASTE_SECONDS, ALBUM_SECONDS = 1.5, 0.8
 CHECK_SECONDS = 0.1
 
 
-async def with_sequels(ticket: Ticket) -> Incoming:
-    """Only a message that may have a sequel waits for one."""
-    first = ticket.incoming
-    if not ticket.id or not (first.cut_short or first.album):
-        return first
-    if taken := ticket.count("taken"):
-        return _joined(await ticket.queued(taken))
-    parts, grew_at = [first], time.monotonic()
+def may_be_split(ticket: Ticket) -> bool:
+    """Only such a message waits for a further part."""
+    return bool(ticket.job.incoming.cut_short or ticket.job.incoming.album)
+
+
+async def join_parts(ticket: Ticket) -> None:
+    if not ticket.progress.taken:
+        await ticket.save(taken=await _count_parts(ticket))
+    parts = [job.incoming for job in await ticket.queued(ticket.progress.taken)]
+    ticket.job = msgspec.structs.replace(ticket.job, incoming=_joined(parts))
+
+
+async def _count_parts(ticket: Ticket) -> int:
+    parts, grew_at = [ticket.job.incoming], time.monotonic()
     while True:
         waiting = (await ticket.queued(MAX_PARTS))[len(parts) :]
-        while waiting and _continues(parts[-1], waiting[0]):
-            parts.append(waiting.pop(0))
+        while waiting and not waiting[0].trigger and _continues(parts[-1], waiting[0].incoming):
+            parts.append(waiting.pop(0).incoming)
             grew_at = time.monotonic()
         patience = ALBUM_SECONDS if parts[-1].album else PASTE_SECONDS * parts[-1].cut_short
         if waiting or time.monotonic() - grew_at >= patience:
-            break
+            return len(parts)
         await asyncio.sleep(CHECK_SECONDS)
-    await ticket.save(taken=str(len(parts)))
-    return _joined(parts)
 
 
 def _continues(last: Incoming, following: Incoming) -> bool:
     if last.album:
         return following.album == last.album
-    is_plain = not (following.edited or following.pressed or following.reminder or following.album)
+    is_plain = not (following.edited or following.pressed or following.album)
     is_soon = following.account == last.account and following.sent_at - last.sent_at <= 5
     return last.cut_short and is_plain and is_soon and not following.text.startswith("/")
 

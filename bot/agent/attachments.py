@@ -8,11 +8,13 @@ import aiohttp
 import anyio
 
 from bot.adapter import PlatformError, Refused
-from bot.core.request import Problem, Request
+from bot.agent.occasion import Occasion
+from bot.jobs import Problem
 from bot.media import documents, pictures
 from bot.media.errors import Unreadable
 from bot.messages import Attachment
 from bot.model.errors import Failure, ModelError
+from bot.support.fairness import FairPool
 from bot.support.i18n import _
 from bot.support.isolate import TooHeavy, isolated
 from bot.support.text import escape, one_line
@@ -21,6 +23,8 @@ MAX_ATTACHMENTS = 10
 MAX_BYTES = 20 * 2**20  # The most that Telegram lets a bot download.
 PARSE_SECONDS = 20
 DOWNLOAD_PAUSES = (0.5, 2, 5)
+
+_file_slots = FairPool(32, each=2)
 
 
 @dataclass
@@ -31,9 +35,9 @@ class Read:
     notices: list[str] = field(default_factory=list)
 
 
-async def read_all(request: Request, room_bytes: int) -> Read:
+async def read_all(occasion: Occasion, room_bytes: int) -> Read:
     """One file that cannot be read is named in a notice. If none can be, that is the answer."""
-    read, attached = Read(), request.incoming.attachments
+    read, attached = Read(), occasion.incoming.attachments
     if len(attached) > MAX_ATTACHMENTS:
         read.notices.append(_("I read only the first {most} files.", most=MAX_ATTACHMENTS))
     attached = attached[:MAX_ATTACHMENTS]
@@ -41,7 +45,7 @@ async def read_all(request: Request, room_bytes: int) -> Read:
     failures = []
     for attachment in attached:
         try:
-            await _read_one(request, attachment, share, read)
+            await _read_one(occasion, attachment, share, read)
         except (Unreadable, Refused) as error:
             name = escape(one_line(attachment.name, 80)) or _("that file")
             failures.append(_("I cannot read {name}: {reason}.", name=name, reason=error))
@@ -51,33 +55,36 @@ async def read_all(request: Request, room_bytes: int) -> Read:
     return read
 
 
-async def _read_one(request: Request, attachment: Attachment, room_bytes: int, read: Read) -> None:
+async def _read_one(
+    occasion: Occasion, attachment: Attachment, room_bytes: int, read: Read
+) -> None:
     if attachment.kind == "document":
         documents.check_name(attachment.name)
     if attachment.size > MAX_BYTES:
         raise _too_large()
     # Through a file, since copying this much memory would hold up the event loop.
-    async with request.app.file_slots, anyio.TemporaryDirectory(prefix="errand-") as folder:
-        await _download(request, attachment, path := Path(folder, "file"))
+    async with _file_slots.slot(), anyio.TemporaryDirectory(prefix="errand-") as folder:
+        await _download(occasion, attachment, path := Path(folder, "file"))
         try:
             if attachment.kind == "image":
                 picture = await isolated(pictures.as_data_url, path, seconds=PARSE_SECONDS)
-                read.pictures.append(await request.app.media.put(request.person.id, picture))
+                shelf = occasion.agent.features.conversations.pictures
+                read.pictures.append(await shelf.put(occasion.standing.person.id, picture.encode()))
             elif attachment.kind == "voice":
-                await _listen(request, attachment, await anyio.Path(path).read_bytes(), read)
+                await _listen(occasion, attachment, await anyio.Path(path).read_bytes(), read)
             else:
                 await _read_document(attachment.name, path, room_bytes, read)
         except TooHeavy:
             raise Unreadable(_("it takes too much time or memory to open")) from None
 
 
-async def _download(request: Request, attachment: Attachment, path: Path) -> None:
+async def _download(occasion: Occasion, attachment: Attachment, path: Path) -> None:
     timeout = aiohttp.ClientTimeout(total=180, sock_connect=10, sock_read=20)
     for pause in DOWNLOAD_PAUSES:
         try:
-            url = await request.reply.adapter.locate(attachment)
+            url = await occasion.reply.adapter.locate(attachment)
             async with (
-                request.app.http.get(url, timeout=timeout, raise_for_status=True) as response,
+                occasion.agent.http.get(url, timeout=timeout, raise_for_status=True) as response,
                 await anyio.open_file(path, "wb") as file,
             ):
                 async for chunk in response.content.iter_any():
@@ -96,11 +103,11 @@ def _too_large() -> Unreadable:
     return Unreadable(_("it is over the limit of {most} MB", most=MAX_BYTES >> 20))
 
 
-async def _listen(request: Request, attachment: Attachment, content: bytes, read: Read) -> None:
+async def _listen(occasion: Occasion, attachment: Attachment, content: bytes, read: Read) -> None:
     # Servers go by the ending, and few know Telegram's ".oga".
     ending = PurePath(attachment.name).suffix.lower().replace(".oga", ".ogg")
     try:
-        words = await request.app.transcriber.transcribe(
+        words = await occasion.agent.transcriber.transcribe(
             f"voice{ending if ending[1:].isalnum() else '.ogg'}", content
         )
     except ModelError as error:
@@ -109,7 +116,7 @@ async def _listen(request: Request, attachment: Attachment, content: bytes, read
                 "For voice, set ERRAND_TRANSCRIPTION_URL and ERRAND_TRANSCRIPTION_MODEL."
             )
         failed = _("I could not transcribe that.")
-        raise Problem(f"{failed} {error.explain(to_admin=request.may_see_details)}") from None
+        raise Problem(f"{failed} {error.explain(to_admin=occasion.may_see_details)}") from None
     if not words:
         raise Unreadable(_("I heard no words in it"))
     read.speech.append(words)

@@ -1,0 +1,50 @@
+"""Runs one of the model's calls, and adds what came of it to the turn."""
+
+import json
+
+from bot.agent.occasion import Occasion
+from bot.jobs import Work
+from bot.support.i18n import _
+from bot.support.text import escape, one_line
+from bot.toolkit.tool import Result, ToolError
+from bot.turns import Call, Turn
+
+MAX_FILES = 5
+
+
+async def run_call(occasion: Occasion, work: Work, turns: list[Turn], call: Call) -> None:
+    """Raises `NeedsApproval`. `turns` are those that the model has been shown."""
+    if not (tool := occasion.tools.get(call.name)):
+        call.result = f"Error: there is no such tool. There are: {', '.join(occasion.tools)}."
+        return
+    context = occasion.tool_context(
+        approved=work.approved_round == len(work.turn.steps),
+        tainted=work.turn.untrusted,
+        known_links=frozenset(url for turn in turns for url in turn.links),
+    )
+    try:
+        result = await occasion.agent.toolbox.run(tool, context, json.loads(call.arguments))
+    except ToolError as error:
+        result = Result(f"Error: {error}")
+    call.result = result.text
+    work.turn.untrusted |= tool.untrusted
+    work.turn.links += [source.url for source in result.sources]
+    # A page that was read counts for more than one among many hits.
+    at = 0 if len(result.sources) == 1 else len(work.sources)
+    work.sources[at:at] = result.sources
+    work.notices += filter(None, [result.notice])
+    left_out = []
+    for file in result.files:
+        stored = await occasion.keep_files([file]) if len(work.files) < MAX_FILES else ()
+        if stored and len(work.files) < MAX_FILES:  # Another call may have added one meanwhile.
+            work.files += stored
+        else:
+            left_out.append(file.name)
+    if names := one_line(", ".join(left_out), 200):
+        call.result += f"\n[Not sent after all, as an answer takes {MAX_FILES} files: {names}]"
+        words = _(
+            "An answer takes {most} files, so I left out: {names}",
+            most=MAX_FILES,
+            names=escape(names),
+        )
+        work.notices.append(words)

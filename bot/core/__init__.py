@@ -1,1 +1,0 @@
-"""The way of a message: intake, worker, turn and the function-calling loop."""
