@@ -129,7 +129,8 @@ local function admit(entry, limits)
     if entry.comes_again then redis.call('DEL', seen) end
     return refused
   end
-  if redis.call('RPUSH', queue(line), entry.job) == 1 then
+  redis.call('RPUSH', queue(line), entry.job)
+  if redis.call('EXISTS', work(line)) == 0 then
     redis.call('SADD', 'errand:busy', line)
     if entry.person ~= '' then redis.call('SADD', busy(entry.person), line) end
     start(line, entry.person, entry.platform)

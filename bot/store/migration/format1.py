@@ -7,6 +7,7 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from msgspec.json import encode
+from redis.exceptions import ResponseError
 
 from bot.store.connection import Argument, Store
 from bot.store.migration.format1_inbox import HIDDEN, Command, convert_line, person_in
@@ -25,7 +26,7 @@ async def convert(store: Store, key: str) -> list[Command]:
     """The commands that rewrite one key."""
     try:
         return await _CONVERTERS[key.split(":")[1]](store, key)
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, ResponseError):
         log.exception("A damaged record was left as it is")
         return []
 
