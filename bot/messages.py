@@ -50,6 +50,8 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     """Its URL, or whatever `Adapter.locate` needs to find that."""
     name: str = ""
     size: int = 0
+    is_own_voice: bool = False
+    """The sender recorded it just now. Any other sound holds a stranger's words."""
 
     @classmethod
     def of_type(cls, media_type: str | None, ref: str, name: str, size: int) -> "Attachment":

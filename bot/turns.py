@@ -48,11 +48,13 @@ class Turn(Struct, omit_defaults=True):
     """Those that the user gave, or that a tool named as its sources."""
     pictures: list[str] = []
     untrusted: bool = False
-    """It holds text that strangers wrote."""
+    """It holds words that the asker did not write, or is a summary of such."""
     steps: list[Step] = []
     failed: bool = False
     """Kept for /retry, but not shown to the model: what failed once would fail every time."""
     summary: bool = False
+    spoken: str = ""
+    """The user's own words in a voice note."""
 
     @property
     def calls(self) -> list[Call]:

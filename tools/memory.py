@@ -9,7 +9,7 @@ from bot.support.text import escape, fold
 async def remember(context: ToolContext, fact: str) -> Result:
     """Save one short, lasting fact that the user told you about themselves."""
     fact = " ".join(fact.split())
-    if context.memory.is_new(fact) and context.tainted:
+    if context.memory.is_new(fact) and context.may_be_steered(fact):
         context.require_approval(_("Remember this? {fact}", fact=escape(fact)))
     await context.memory.save(fact)
     return Result("Saved.", notice="🧠 " + _("Remembered: {fact}", fact=escape(fact)))
@@ -24,7 +24,7 @@ async def forget_fact(context: ToolContext, fact: str) -> Result:
     if len(matches) != 1:
         raise ToolError(f"Give one of these exactly: {list(known.values())}")
     words = escape(known[matches[0]])
-    if context.tainted:
+    if context.may_be_steered(known[matches[0]]):
         context.require_approval(_("Forget this? {fact}", fact=words))
     await context.memory.drop(matches[0])
     return Result("Dropped.", notice="🧠 " + _("Forgotten: {fact}", fact=words))

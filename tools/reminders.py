@@ -51,7 +51,7 @@ async def set_reminder(
     def vet(description: str) -> None:
         # When a task runs, its links count as the user's own.
         has_new_link = not {*map(_bare, find_links(text))} <= {*map(_bare, context.known_links)}
-        if is_task and (context.tainted or has_new_link):
+        if is_task and (context.may_be_steered(text) or has_new_link):
             context.require_approval(_("Schedule this task?") + f"\n{description}")
 
     when = Schedule(start, repeat, f"{at} {in_seconds}")

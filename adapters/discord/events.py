@@ -54,7 +54,11 @@ def from_message(message: discord.Message, bot_id: int) -> Incoming | None:
         quote="\n".join(one.content for one in quoted),
         quoted_account=f"discord:{others.author.id}" if others else "",
         attachments=tuple(
-            Attachment.of_type(f.content_type, f.url, f.filename, f.size) for f in files
+            replace(
+                Attachment.of_type(f.content_type, f.url, f.filename, f.size),
+                is_own_voice=f in message.attachments and f.is_voice_message(),
+            )
+            for f in files
         ),
     )
 

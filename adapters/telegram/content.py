@@ -33,7 +33,7 @@ def location(message: Message | None) -> str:
     return f"{point.latitude:.4f}, {point.longitude:.4f}" if point else ""
 
 
-def attachments(message: Message | None, *, readable_only: bool = False) -> tuple[Attachment, ...]:
+def attachments(message: Message | None, *, quoted: bool = False) -> tuple[Attachment, ...]:
     if not message:
         return ()
     if message.photo:
@@ -43,10 +43,11 @@ def attachments(message: Message | None, *, readable_only: bool = False) -> tupl
         name = getattr(sound, "file_name", None) or (
             "voice.mp4" if message.video_note else "voice.ogg"
         )
-        return (Attachment("voice", sound.file_id, name, sound.file_size or 0),)
+        is_own = not (quoted or message.forward_origin or message.audio)
+        return (Attachment("voice", sound.file_id, name, sound.file_size or 0, is_own),)
     if video := message.video or message.animation:
         # Passed on so that the sender is told it cannot be read.
-        return () if readable_only else (Attachment("document", video.file_id, "video.mp4"),)
+        return () if quoted else (Attachment("document", video.file_id, "video.mp4"),)
     if file := message.document:
         return (
             Attachment.of_type(

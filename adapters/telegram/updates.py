@@ -121,8 +121,7 @@ class UpdateReader:
             message_id=str(message.message_id),
             quote=quoted,
             quoted_account=f"telegram:{sender.id}" if sender else "",
-            attachments=content.attachments(message)
-            + content.attachments(others, readable_only=True),
+            attachments=content.attachments(message) + content.attachments(others, quoted=True),
             location=content.location(message) or content.location(others),
             album=message.media_group_id or "",
             cut_short=utf16_length(words) >= CUT_SHORT_UNITS,

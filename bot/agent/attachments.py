@@ -32,6 +32,7 @@ class Read:
     pictures: list[str] = field(default_factory=list)
     documents: list[str] = field(default_factory=list)
     speech: list[str] = field(default_factory=list)
+    others_speech: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
 
@@ -119,7 +120,7 @@ async def _listen(occasion: Occasion, attachment: Attachment, content: bytes, re
         raise Problem(f"{failed} {error.explain(to_admin=occasion.may_see_details)}") from None
     if not words:
         raise Unreadable(_("I heard no words in it"))
-    read.speech.append(words)
+    (read.speech if attachment.is_own_voice else read.others_speech).append(words)
     read.notices.append(f"🎤 {escape(one_line(words, 300))}")
 
 

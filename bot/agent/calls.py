@@ -1,7 +1,9 @@
 """Runs one of the model's calls, and adds what came of it to the turn."""
 
 import json
+from functools import partial
 
+from bot.agent import trust
 from bot.agent.occasion import Occasion
 from bot.jobs import Work
 from bot.support.i18n import _
@@ -19,7 +21,9 @@ async def run_call(occasion: Occasion, work: Work, turns: list[Turn], call: Call
         return
     context = occasion.tool_context(
         approved=work.approved_round == len(work.turn.steps),
-        tainted=work.turn.untrusted,
+        tainted=trust.is_tainted(turns),
+        is_own_words=partial(trust.is_own_words, work.turn),
+        typed_links=partial(trust.typed_links, turns),
         known_links=frozenset(url for turn in turns for url in turn.links),
     )
     try:

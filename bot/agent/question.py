@@ -6,6 +6,7 @@ from bot.agent import attachments
 from bot.agent.occasion import Occasion
 from bot.features.memory import Memory
 from bot.features.personas import Persona
+from bot.support.i18n import _
 from bot.support.text import find_links, shorten
 from bot.turns import Turn
 
@@ -36,10 +37,20 @@ async def compose(occasion: Occasion, typed: str, room_bytes: int) -> tuple[Turn
         await occasion.agent.features.usage.check(occasion.standing)
     read = await attachments.read_all(occasion, room_bytes)
     quote = shorten(incoming.quote, MAX_QUOTE_CHARS)
+    if quote != incoming.quote:
+        read.notices.append(
+            _(
+                "I read only the first {count} characters of {name}.",
+                count=MAX_QUOTE_CHARS,
+                name=_("the quotation"),
+            )
+        )
+        quote += "\n[The rest of the quotation was not read.]"
     sent = datetime.fromtimestamp(incoming.sent_at, occasion.standing.zone)
     parts = [
         f"<quotation>\n{quote}\n</quotation>" if quote else "",
         *read.documents,
+        *(f"<recording>\n{words}\n</recording>" for words in read.others_speech),
         f"I am at these coordinates: {incoming.location}" if incoming.location else "",
         "It is time for this task, which I scheduled earlier. Do it now:"
         if occasion.ticket.job.trigger
@@ -55,6 +66,7 @@ async def compose(occasion: Occasion, typed: str, room_bytes: int) -> tuple[Turn
         message_id=incoming.message_id,
         links=list(dict.fromkeys(find_links(f"{typed}\n{quote}"))),
         pictures=read.pictures,
-        untrusted=bool(quote or read.documents),
+        untrusted=bool(quote or read.documents or read.others_speech),
+        spoken="\n".join(read.speech),
     )
     return turn, read.notices

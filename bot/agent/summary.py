@@ -3,6 +3,7 @@
 import secrets
 
 from bot.agent.occasion import Occasion
+from bot.agent.trust import is_tainted
 from bot.features.usage import OverBudget
 from bot.model.errors import ModelError
 from bot.model.model import Asker, Model
@@ -76,7 +77,15 @@ async def _summarise(
         return None
     words = step.text.encode()[: max(room // 5, 600)].decode(errors="ignore")
     question = f"[A summary of our conversation so far]\n{words}"
-    return [Turn(secrets.token_hex(4), question, steps=[Step("Noted.")], summary=True)]
+    return [
+        Turn(
+            secrets.token_hex(4),
+            question,
+            steps=[Step("Noted.")],
+            summary=True,
+            untrusted=is_tainted(turns),
+        )
+    ]
 
 
 def _size(turns: list[Turn]) -> int:

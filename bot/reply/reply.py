@@ -29,7 +29,7 @@ from bot.store.ticket import Ticket
 from bot.support import metrics
 from bot.support.fairness import FairPool
 from bot.support.i18n import _
-from bot.support.logs import redact
+from bot.support.logs import hide_keys
 
 FILE_FROM_CHARS = 20_000  # A longer answer also comes as a file.
 MAX_MESSAGES = 30  # Past these, the rest of an answer is in the file alone.
@@ -70,7 +70,7 @@ class Reply:
             self.sent.messages.append(message)
 
     async def render(self, markdown: str) -> list[Part]:
-        markdown = redact(markdown)
+        markdown = hide_keys(markdown)
         try:
             if len(markdown) < THREAD_FROM_CHARS:
                 return self.adapter.render(markdown)
@@ -126,7 +126,7 @@ class Reply:
             parts = [Part(answer.text.strip()[:500])]
         most = self.place.max_messages or MAX_MESSAGES
         if len(answer.text) > FILE_FROM_CHARS or len(parts) + len(files) > most:
-            files = [File("answer.md", redact(answer.text).encode()), *files][: most - 1]
+            files = [File("answer.md", hide_keys(answer.text).encode()), *files][: most - 1]
             parts = parts[: most - len(files)]
         if parts and answer.buttons:
             parts[-1] = msgspec.structs.replace(parts[-1], buttons=answer.buttons)

@@ -10,10 +10,14 @@ from urllib.parse import quote
 
 # Local servers take placeholder keys such as "ollama", which are also ordinary words.
 MIN_SECRET_CHARS = 8
+_HIDDEN = "[secret]"
 
 turn_id: ContextVar[str] = ContextVar("turn_id", default="")
 
 _secrets: set[str] = set()
+_keys: dict[str, str] = {}  # What is replaced even in prose, and by what.
+# One or two plain words, or a plain number.
+_ORDINARY = re.compile(r"(?!sk-)[A-Za-z][a-z]{0,11}([-_ ][a-z]{1,12})?|[A-Z]{1,12}|\d{1,12}")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "taskName"}
 
@@ -22,7 +26,11 @@ def keep_secret(*values: str) -> None:
     """From now on, `redact` hides these."""
     for value in values:
         if len(value) >= MIN_SECRET_CHARS:
-            _secrets.update((value, quote(value, safe="")))
+            _secrets.update(forms := (value, quote(value, safe="")))
+            if _ORDINARY.fullmatch(value):
+                _keys[f":{value}@"] = f":{_HIDDEN}@"
+            else:
+                _keys.update(dict.fromkeys(forms, _HIDDEN))
 
 
 def keep_password_secret(url: str) -> None:
@@ -30,8 +38,16 @@ def keep_password_secret(url: str) -> None:
 
 
 def redact(text: str) -> str:
-    for secret in _secrets:
-        text = text.replace(secret, "[secret]")
+    """For logs and error messages, where a secret is likelier than the same word by chance."""
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, _HIDDEN)
+    return text
+
+
+def hide_keys(text: str) -> str:
+    """For answers and results. A password that is an ordinary word is hidden only in a URL."""
+    for key, stand_in in list(_keys.items()):
+        text = text.replace(key, stand_in)
     return text
 
 

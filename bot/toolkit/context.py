@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Protocol
@@ -106,6 +106,14 @@ class ToolContext:
     """The prompt holds words that the asker did not write, such as a page or a document."""
     known_links: frozenset[str] = frozenset()
     """Links in the user's own messages, and the sources of earlier results."""
+    typed_links: Callable[[], Iterable[str]] = tuple
+    """Of those, the ones that the user typed, and did not merely quote."""
+    is_own_words: Callable[[str], bool] = lambda _words: False
+    """Whether the asker said this in the very message that is being answered."""
+
+    def may_be_steered(self, words: str) -> bool:
+        """Whether a stranger's text, and not the asker, could be behind these words."""
+        return self.tainted and not self.is_own_words(words)
 
     def require_approval(self, question: str) -> None:
         """Call this before acting: once the asker approves, the tool runs again from the top."""

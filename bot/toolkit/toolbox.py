@@ -8,7 +8,7 @@ from typing import Any
 from bot.support import metrics
 from bot.support.deadline import deadline
 from bot.support.i18n import _
-from bot.support.logs import redact
+from bot.support.logs import hide_keys, redact
 from bot.support.settings import Settings
 from bot.support.text import code_block, escape, one_line, well_formed
 from bot.toolkit.context import NeedsApproval, ToolContext
@@ -94,7 +94,7 @@ def _approval_question(tool: Tool, arguments: dict[str, Any]) -> str:
 def _bounded(result: Result) -> Result:
     if any(len(file.content) > MAX_FILE_BYTES for file in result.files):
         raise ToolError(f"It made a file over the limit of {MAX_FILE_BYTES >> 20} MB.")
-    text = redact(well_formed(result.text[: MAX_RESULT_CHARS + 1000])).strip() or "(no output)"
+    text = hide_keys(well_formed(result.text[: MAX_RESULT_CHARS + 1000])).strip() or "(no output)"
     if len(result.text) > MAX_RESULT_CHARS:
         text = f"{text[:MAX_RESULT_CHARS]}\n[Cut here; there were {len(result.text)} characters.]"
     return replace(result, text=text, display=well_formed(result.display))

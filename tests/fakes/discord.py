@@ -98,6 +98,8 @@ class FakeDiscord:
         self.files[name] = content
         file = {"id": "1", "filename": name, "size": len(content), "content_type": media_type}
         url = f"{self.url}/cdn/{name}"
+        if media_type.startswith("audio/"):
+            file |= {"duration_secs": 1, "waveform": "AA=="}
         return await self.say(user, text, attachments=[file | {"url": url, "proxy_url": url}])
 
     async def slash(self, user, name, chat=CHANNEL, extra=None, **options):

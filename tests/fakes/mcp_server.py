@@ -7,7 +7,7 @@ from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 
 server = MCPServer("notes")
-READ_ONLY = ToolAnnotations(read_only_hint=True)
+READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 
 @server.tool(annotations=READ_ONLY)

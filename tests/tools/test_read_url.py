@@ -154,3 +154,16 @@ async def test_behind_a_proxy_it_works_without_dns_and_stays_guarded(
         with pytest.raises(ToolError, match="not on the public internet"):
             await read_url(context, f"http://inside.example:{site.port}/")
     assert proxy.hosts == {"far.example"}
+
+
+async def test_behind_a_proxy_a_name_that_dns_lacks_asks_unless_it_was_typed(
+    site, make_context, monkeypatch
+):
+    url = f"http://far.example:{site.port}/"
+    async with FakeProxy() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.address)
+        with pytest.raises(NeedsApproval, match="through the proxy"):
+            await read_url(make_context(known_links={url}), url)
+        assert not proxy.hosts
+        typed = make_context(known_links={url}, typed_links=lambda: [url])
+        assert ARTICLE in (await read_url(typed, url)).text

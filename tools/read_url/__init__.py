@@ -19,11 +19,11 @@ PARSE_SECONDS = 12
 @tool(label=N_("Reading"), untrusted=True)
 async def read_url(context: ToolContext, url: str) -> Result:
     """Read the main text of a web page or PDF."""
-    if len(url) > MAX_URL_CHARS or (address := _parse(url)) is None:
+    if len(url) > MAX_URL_CHARS or (address := guard.parse(url)) is None:
         raise ToolError(_("That is not a web link."))
     guard.check_url(address)
     # Before any look-up: a made-up host name is enough to carry private text out.
-    known = filter(None, map(_parse, context.known_links))
+    known = filter(None, map(guard.parse, context.known_links))
     if _page(address) not in map(_page, known):
         context.require_approval(
             _("Open this link, which you did not give me?") + f"\n{code_block(str(address))}"
@@ -47,15 +47,6 @@ async def read_url(context: ToolContext, url: str) -> Result:
     ending = "" if is_whole and page.is_whole else "\n[Only the start of the page was read.]"
     source = Source(title or str(address.host), str(address))
     return Result(f"{title}\n\n{text}{ending}".strip(), sources=(source,))
-
-
-def _parse(typed: str) -> URL | None:
-    typed = typed.strip().strip("<>")
-    try:
-        url = URL(typed if "://" in typed else f"https://{typed}").with_fragment(None)
-        return url if url.host and url.scheme in ("http", "https") else None
-    except ValueError:
-        return None
 
 
 def _page(url: URL) -> tuple[object, ...]:

@@ -40,7 +40,7 @@ async def fetch(context: ToolContext, url: URL) -> Page:
             for _hop in range(MAX_REDIRECTS + 1):
                 guard.check_url(url)
                 if proxy := proxy_for(url):
-                    await guard.check_name_for_proxy(url.raw_host or "")
+                    await guard.check_name_for_proxy(context, url)
                 session = context.http if proxy else direct
                 async with session.get(url, headers=_HEADERS, allow_redirects=False) as response:
                     if response.status // 100 != 3 or "Location" not in response.headers:

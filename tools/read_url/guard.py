@@ -9,8 +9,9 @@ import aiohttp
 from aiohttp.abc import ResolveResult
 from yarl import URL
 
-from bot import ToolError
+from bot import ToolContext, ToolError
 from bot.support.i18n import _
+from bot.support.text import code_block
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -31,6 +32,15 @@ _GLOBAL_IPV6 = ipaddress.ip_network("2000::/3")
 _HOST_SERVICES = tuple(map(ipaddress.ip_network, ("168.63.129.16/32", "192.0.0.0/24")))
 # Proxy clients such as Clash answer every look-up from this range.
 _PLACEHOLDERS = ipaddress.ip_network("198.18.0.0/15")
+
+
+def parse(typed: str) -> URL | None:
+    typed = typed.strip().strip("<>")
+    try:
+        url = URL(typed if "://" in typed else f"https://{typed}").with_fragment(None)
+        return url if url.host and url.scheme in ("http", "https") else None
+    except ValueError:
+        return None
 
 
 def is_public(address: Address) -> bool:
@@ -57,15 +67,21 @@ def check_url(url: URL) -> None:
         raise refusal()
 
 
-async def check_name_for_proxy(host: str) -> None:
+async def check_name_for_proxy(context: ToolContext, url: URL) -> None:
     """A proxy looks the name up itself. Where local DNS knows it too, it must be public."""
     try:
-        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        found = await asyncio.get_running_loop().getaddrinfo(
+            url.raw_host, None, type=socket.SOCK_STREAM
+        )
     except OSError:
-        return  # Behind a proxy there is often no outside DNS at all.
-    addresses = (ipaddress.ip_address(entry[4][0]) for entry in found)
+        found = []  # Behind a proxy there is often no outside DNS at all.
+    addresses = [ipaddress.ip_address(entry[4][0]) for entry in found]
     if not all(is_public(address) or address in _PLACEHOLDERS for address in addresses):
         raise refusal()
+    typed_hosts = (typed.raw_host for typed in map(parse, context.typed_links()) if typed)
+    if not any(map(is_public, addresses)) and url.raw_host not in typed_hosts:
+        question = _("Open this link through the proxy? I cannot tell whether it is public.")
+        context.require_approval(f"{question}\n{code_block(str(url))}")
 
 
 class PublicResolver(aiohttp.ThreadedResolver):
