@@ -11,6 +11,7 @@ from wcwidth import wcswidth
 from bot.support.text import code_block, escape
 
 PHONE_COLUMNS = 36  # A wider table is written as a list of records.
+MAX_LABEL_CHARS = 60
 
 _latex: Any = LatexToUnicodeHelper()
 _OPTIONS = pyromark.Options.ENABLE_TABLES
@@ -112,6 +113,10 @@ def _table(rows: list[list[str]], strict: bool) -> str:
         return "\n" + code_block("\n".join(line.rstrip() for line in lines)) + "\n"
     header, *body = rows
     records = []
+    for column, name in enumerate(header if body else ()):
+        if len(name) > MAX_LABEL_CHARS:  # It is shown once, and not in every record.
+            records.append(f"({column + 1}) {name}")
+            header[column] = plain[0][column] = f"({column + 1})"
     for first, *others in body:
         title = ": ".join(filter(None, (plain[0][0], first.removeprefix("**").removesuffix("**"))))
         facts = (

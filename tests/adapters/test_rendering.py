@@ -78,7 +78,11 @@ def test_discord_parts_are_valid_and_hold_all_the_text(source):
     assert all(
         part.strip() and units(part) <= 2000 and part.count("```") % 2 == 0 for part in parts
     )
-    assert all("".join(parts).count(sign) >= source.count(sign) for sign in "汉字👧")
+    # Every letter, digit and emoji comes in its order. Only a fence's own line may not, and a
+    # table may repeat its header.
+    shown = iter("".join(parts))
+    content = re.sub(r"(?:```|~~~).*|(?<=\n)\| 甲 \| 乙 \|", "", source)
+    assert all(sign in shown for sign in content if sign.isalnum() or ord(sign) > 0xFFFF)
 
 
 @given(
@@ -188,3 +192,11 @@ def test_work_and_output_grow_no_faster_than_the_text(render, unit):
     short, long = (unit * (size // len(unit)) for size in (5000, 25_000))
     assert steps_to_render(render, long) < 8 * steps_to_render(render, short) + 1000
     assert sum(len(part.text) for part in render(long)) < 5 * len(long)
+
+
+@pytest.mark.parametrize("render", [for_telegram, for_discord])
+def test_a_long_header_is_shown_once(render):
+    text = "".join(
+        part.text for part in render(f"| a | {'wordy ' * 500}|\n|-|-|\n" + "|1|2|\n" * 500)
+    )
+    assert (text.count("wordy"), text.count("(2): 2")) == (500, 500)

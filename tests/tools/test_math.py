@@ -1,3 +1,4 @@
+import re
 from fractions import Fraction
 
 import mpmath
@@ -172,5 +173,15 @@ def test_any_input_gives_an_answer_or_a_refusal(typed):
     try:
         outcome = calculate(typed)
     except ToolError as refusal:
-        outcome = str(refusal)
-    assert 0 < len(outcome) < 25_000
+        words = str(refusal)
+        assert re.fullmatch(r"(?s).{10,400}", words)
+        assert not re.search(r"Error|Traceback|0x[0-9a-f]{6}|<\w+ ", words.replace(typed, ""))
+        return
+    assert re.match(r"[-≈]?\s?\d|\w+ ?\(", outcome)
+    assert not re.search(r"nan|inf|mpf|Fraction|\dj", outcome)
+    # As people also type it: in full-width characters and with spaces around.
+    wide = typed.translate({code: code + 0xFEE0 for code in range(0x21, 0x7F)})
+    assert calculate(f" {wide} ") == outcome
+    # A plain number means the same when it is given back.
+    if re.fullmatch(r"-?[\d.]{1,15}", outcome):
+        assert calculate(outcome) == outcome
