@@ -173,6 +173,10 @@ class Adapter(ABC):
     async def open_thread(self, incoming: Incoming, title: str) -> Place:
         raise Refused(_("there are no threads here"))
 
+    async def present_roles(self, incoming: Incoming) -> tuple[str, ...] | None:
+        """For a message that was sent in a group long ago. None if its sender has left there."""
+        return incoming.roles
+
     def claim_link(self, code: str) -> str:
         return ""
 

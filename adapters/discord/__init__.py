@@ -136,6 +136,9 @@ class Discord(Adapter):
             await rest.request(self._rest, route, {"name": title or "Errand"})
         return Place(self.name, incoming.message_id)
 
+    async def present_roles(self, incoming: Incoming) -> tuple[str, ...] | None:
+        return await rest.roles_of(self._rest, incoming)
+
     async def diagnose(self) -> list[str]:
         if self._reads_content():
             intent = "The message-content intent is on, so it follows the threads that it opens."

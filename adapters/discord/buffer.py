@@ -9,7 +9,6 @@ from bot.adapter import Host
 from bot.messages import Incoming
 
 MAX_BUFFERED = 10_000
-MAX_KNOWN_DMS = 1_000
 AT_ONCE = 100
 
 log = logging.getLogger(__name__)
@@ -22,18 +21,28 @@ class Buffer:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._queue: asyncio.Queue[Pending] = asyncio.Queue(MAX_BUFFERED)
+        self._unstored = 0
 
-    def add(self, events: Incoming | Coroutine[None, None, list[Incoming]]) -> Pending:
+    @property
+    def is_full(self) -> bool:
+        return self._queue.full()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._unstored
+
+    def add(self, events: Incoming | Coroutine[None, None, list[Incoming]]) -> None:
+        """Check `is_full` first."""
         if isinstance(events, Incoming):
             pending: Pending = asyncio.get_running_loop().create_future()
             pending.set_result([events])
         else:
             pending = asyncio.ensure_future(events)
-        try:
-            self._queue.put_nowait(pending)
-        except asyncio.QueueFull:
-            log.error("A Discord event was dropped: Redis has been away for too long")
-        return pending
+        self._queue.put_nowait(pending)
+        self._unstored += 1
+
+    async def until_empty(self) -> None:
+        await self._queue.join()
 
     async def pump(self) -> None:
         while True:
@@ -44,16 +53,12 @@ class Buffer:
             except Exception:
                 log.exception("Discord events could not be stored")
             for _pending in batch:
+                self._unstored -= 1
                 self._queue.task_done()
 
     async def flush(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._queue.join(), seconds)
-
-    async def known_dms(self) -> dict[int, int]:
-        """For each channel, latest first, the id after which messages have not been seen."""
-        found = list((await self._host.store.starting_with("dm:")).items())
-        return {int(channel): int(last) for channel, last in found[:MAX_KNOWN_DMS]}
+            await asyncio.wait_for(self.until_empty(), seconds)
 
     async def _store(self, batch: list[Pending]) -> None:
         events: list[Incoming] = []
@@ -63,10 +68,14 @@ class Buffer:
             except Exception:
                 log.exception("A Discord event could not be read")
         await self._host.accept(events)
-        latest = {event.place.chat: event for event in events if event.place.private}
+        notes = {}
+        for event in events:
+            chat, last = event.place.chat, event.event.partition(":")[2]
+            if event.place.private:
+                notes[f"dm:{chat}"] = last, event.account
+            elif event.groups:
+                notes[f"channel:{chat}"] = last, ""
+        write = self._host.store.set
         await asyncio.gather(
-            *(
-                self._host.store.set(f"dm:{chat}", last.event.partition(":")[2], about=last.account)
-                for chat, last in latest.items()
-            )
+            *(write(name, last, about=about) for name, (last, about) in notes.items())
         )

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from adapters.discord import events, rest
 from adapters.discord.buffer import Buffer
+from adapters.discord.missed import Missed
 from bot.adapter import Host
 from bot.messages import Incoming
+from bot.support.i18n import _, language, match_language
 from bot.support.net import Connector
 from bot.support.text import fold
 
 DEFER_SECONDS = 3
-MAX_MISSED = 200  # In one DM.
 # Discord resets the token of a bot that identifies 1,000 times in a day.
 SPARE_IDENTIFIES, SLOW_DOWN_BELOW = 20, 800
 
@@ -32,13 +33,12 @@ class Gateway(discord.Client):
             intents=intents, connector=Connector(), max_messages=None, guild_ready_timeout=0.5
         )
         self._host, self._buffer, self._bot_id = host, buffer, bot_id
-        self._unread: dict[int, int] = {}
+        self._missed = Missed(self, host.store, buffer, bot_id)
         self.is_connected = False
 
     async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
         await super().before_identify_hook(shard_id, initial=initial)
-        # A new session replays nothing, so DMs are read from where they were left.
-        self._unread = await self._buffer.known_dms() | self._unread
+        await self._missed.recall()
 
     async def wait_for_allowance(self) -> None:
         """Spread what is left of today's IDENTIFY allowance over what is left of the day."""
@@ -53,8 +53,9 @@ class Gateway(discord.Client):
 
     async def on_connect(self) -> None:
         self.is_connected = True
-        while self._unread and not self.is_closed():
-            await self._catch_up(next(iter(self._unread)))
+
+    async def on_ready(self) -> None:
+        await self._missed.read_all()
 
     async def on_resumed(self) -> None:
         self.is_connected = True
@@ -63,36 +64,30 @@ class Gateway(discord.Client):
         self.is_connected = False
 
     async def on_message(self, message: discord.Message) -> None:
-        if incoming := events.from_message(message, self._bot_id):
-            self._add(message.channel.id, incoming)
+        if not (incoming := events.from_message(message, self._bot_id)):
+            return self._missed.mark(message.id)
+        self._missed.read_first(message.channel.id)
+        if not self._buffer.is_full:
+            self._buffer.add(incoming)
+        elif self._missed.put_off(message):
+            log.warning("Redis has been away for long, so messages are left at Discord for now")
+            await self._missed.read_rest()
+        return None
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         if interaction.type is discord.InteractionType.autocomplete:
-            await self._suggest(interaction)
-        else:
-            incoming = events.from_interaction(interaction, self._host.menu, self._bot_id)
-            self._add(interaction.channel_id or 0, self._defer(interaction, incoming))
-
-    def _add(self, channel: int, event: Any) -> None:
-        if channel in self._unread:  # What was missed there comes first.
-            self._catch_up(channel)
-        self._buffer.add(event)
-
-    def _catch_up(self, channel: int) -> asyncio.Future[list[Incoming]]:
-        return self._buffer.add(self._missed(channel, self._unread.pop(channel)))
-
-    async def _missed(self, channel: int, after: int) -> list[Incoming]:
-        chat = self.get_partial_messageable(channel, type=discord.ChannelType.private)
-        try:
-            async with asyncio.timeout(20):
-                found = [
-                    one async for one in chat.history(limit=MAX_MISSED, after=discord.Object(after))
-                ]
-        except _FAILURES as error:
-            log.warning("Missed DMs could not be read", extra={"cause": type(error).__name__})
-            return []
-        found.sort(key=lambda message: message.id)
-        return list(filter(None, (events.from_message(one, self._bot_id) for one in found)))
+            return await self._suggest(interaction)
+        incoming = events.from_interaction(interaction, self._host.menu, self._bot_id)
+        self._missed.read_first(interaction.channel_id or 0)
+        if not self._buffer.is_full:
+            return self._buffer.add(self._defer(interaction, incoming))
+        language.set(match_language(incoming.locale) or self._host.settings.language)
+        with suppress(*_FAILURES):
+            words = _(
+                "Too many messages are waiting, so I am skipping new ones. Try again in a minute."
+            )
+            await interaction.response.send_message(words, ephemeral=True)
+        return None
 
     async def _defer(self, interaction: discord.Interaction, incoming: Incoming) -> list[Incoming]:
         """If this fails, the reply finds the token dead and takes another way."""

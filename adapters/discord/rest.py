@@ -18,13 +18,13 @@ from discord.http import Route
 from yarl import URL
 
 from bot.adapter import MessageGone, RateLimited, Refused, Uncertain, Unreachable
-from bot.messages import File, Part
+from bot.messages import File, Incoming, Part
 from bot.support.i18n import N_, _
 
 CALL_SECONDS = 45
 SUPPRESS_EMBEDS, EPHEMERAL = 4, 64
 
-_UNKNOWN_MESSAGE, _THREAD_EXISTS = 10008, 160004
+_UNKNOWN_MEMBER, _UNKNOWN_MESSAGE, _THREAD_EXISTS = 10007, 10008, 160004
 _DEAD_TOKEN = (10015, 10062, 50027, 40094)
 _NO_PERMISSION = N_(
     "I lack a permission there. I need View Channel, Send Messages, Send Messages in Threads, "
@@ -45,6 +45,10 @@ class TokenExpired(MessageGone):
 
 
 class ThreadExists(Refused):
+    pass
+
+
+class NoMember(Refused):
     pass
 
 
@@ -89,6 +93,8 @@ def _sorted(error: discord.HTTPException) -> Exception:
         return TokenExpired()
     if error.code == _UNKNOWN_MESSAGE:
         return MessageGone()
+    if error.code == _UNKNOWN_MEMBER:
+        return NoMember()
     if error.code == _THREAD_EXISTS:
         return ThreadExists()
     if error.status == 429:  # A block by Cloudflare, which retries would prolong.
@@ -134,3 +140,18 @@ async def request(
         return await client.http.request(
             Route(target.method, target.path, **target.values), **options
         )
+
+
+async def roles_of(client: discord.Client, incoming: Incoming) -> tuple[str, ...] | None:
+    """The sender's roles in the message's server, or None if they are no member."""
+    ids = {
+        "guild_id": incoming.groups[0].partition(":")[2],
+        "user": incoming.account.partition(":")[2],
+    }
+    try:
+        member = await request(client, Target("GET", "/guilds/{guild_id}/members/{user}", ids))
+    except NoMember:
+        return None
+    except Refused:  # The bot is not in that server, so it can confirm no role.
+        return ()
+    return tuple(f"discord:{role}" for role in (ids["guild_id"], *member.get("roles", ())))

@@ -15,8 +15,8 @@ from adapters.telegram.ingress import Ingress
 from adapters.telegram.render import render
 from adapters.telegram.settings import TelegramSettings
 from adapters.telegram.transport import SessionRequest, as_platform_errors
-from bot.adapter import Adapter, Host, Pace, Unreachable
-from bot.messages import Attachment, File, Part, Place
+from bot.adapter import Adapter, Host, Pace, Refused, Unreachable
+from bot.messages import Attachment, File, Incoming, Part, Place
 from bot.support.settings import SetupError
 
 PREVIEW_SECONDS = 5  # The final answer waits for a preview in flight.
@@ -25,6 +25,8 @@ PREVIEW_SECONDS = 5  # The final answer waits for a preview in flight.
 _NO_LINK_PREVIEW = {"link_preview_options": {"is_disabled": True}}
 
 warnings.filterwarnings("ignore", message=".*`retry_after` will be of type")
+# `Bot.get_chat_member` fails on a member whose rights are newer than the library.
+warnings.filterwarnings("ignore", message="Please use 'Bot.getChatMember'")
 
 
 class Telegram(Adapter):
@@ -127,6 +129,24 @@ class Telegram(Adapter):
         with as_platform_errors():
             url = (await self._bot.get_file(attachment.ref)).file_path
         return url or ""
+
+    async def present_roles(self, incoming: Incoming) -> tuple[str, ...] | None:
+        if incoming.anonymous:
+            return ()
+        user = int(incoming.account.partition(":")[2])
+        # Where Telegram will not say, the delivery shows whether the bot is still there itself.
+        with suppress(Refused):
+            member = await self._in_chat(
+                incoming.place,
+                lambda chat: self._bot.do_api_request(
+                    "getChatMember", {"chat_id": chat, "user_id": user}
+                ),
+            )
+            if isinstance(member, dict) and (
+                member["status"] in ("left", "kicked") or member.get("is_member") is False
+            ):
+                return None
+        return ()
 
     def claim_link(self, code: str) -> str:
         return f"https://t.me/{self._bot.username}?start={code}"

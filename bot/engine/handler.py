@@ -1,9 +1,9 @@
 """One ticket from start to finish: work the answer out, record it, deliver it."""
 
+import dataclasses
 import logging
 import time
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -16,6 +16,7 @@ from bot.engine.notices import Notices
 from bot.engine.refusals import WENT_WRONG
 from bot.features.people import People, Standing
 from bot.jobs import Answer, Job, Outcome
+from bot.messages import Incoming
 from bot.reply.courier import Courier
 from bot.reply.preview import Preview
 from bot.reply.reply import Reply
@@ -30,7 +31,7 @@ GIVE_UP_SECONDS = 3 * 86400  # On a platform that stays unreachable.
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Handler:
     agent: Agent
     people: People
@@ -45,9 +46,11 @@ class Handler:
 
         `slot` is held only while the answer is worked out.
         """
-        started, standing = time.monotonic(), await self._look_up(ticket)
-        reply = self.courier.reply_to(ticket)
-        if answer := ticket.job.notice or ticket.progress.answer:
+        started, reply = time.monotonic(), self.courier.reply_to(ticket)
+        if notice := ticket.job.notice:  # It may be about a record that cannot be looked up.
+            return await self._conclude(ticket, reply, notice, started)
+        standing = await self._look_up(ticket)
+        if answer := ticket.progress.answer:
             return await self._conclude(ticket, reply, answer, started)
         await self._open_thread(ticket, reply, standing)
         occasion = Occasion(self.agent, ticket, standing, reply, Preview(reply))
@@ -71,10 +74,24 @@ class Handler:
 
     async def _look_up(self, ticket: Ticket) -> Standing:
         incoming = ticket.job.incoming
-        standing = await self.people.standing(incoming)
+        if ticket.job.trigger and incoming.groups and not ticket.progress.answer:
+            standing = await self._standing_now(incoming)
+        else:
+            standing = await self.people.standing(incoming)
         language.set(standing.language)
         beneficiary.set(standing.person.id)
         return standing
+
+    async def _standing_now(self, origin: Incoming) -> Standing:
+        """A reminder has the rights that its owner has today, not those of when it was set."""
+        try:
+            roles = await self.agent.platforms[origin.place.platform].present_roles(origin)
+        except PlatformError as error:
+            raise Unreachable from error
+        groups = () if roles is None else origin.groups
+        standing = await self.people.standing(replace(origin, groups=groups, roles=roles or ()))
+        has_left = roles is None and not origin.place.private
+        return dataclasses.replace(standing, rank="stranger") if has_left else standing
 
     async def _work_out(
         self, occasion: Occasion, slot: AbstractAsyncContextManager[object]

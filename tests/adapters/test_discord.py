@@ -2,8 +2,9 @@ import asyncio
 
 import pytest
 
-from tests.fakes.discord import APP, CHANNEL, MESSAGE_CONTENT_FLAG, THREAD, refusal
+from tests.fakes.discord import APP, CHANNEL, MESSAGE_CONTENT_FLAG, ROLE, THREAD, refusal
 from tests.fakes.model import words
+from tests.fakes.redis_server import DURABLE, RedisServer
 from tests.fakes.world import until
 
 CONTENT_INTENT = 1 << 15
@@ -162,3 +163,39 @@ async def test_a_bad_token_does_not_stop_the_other_platform(world, caplog):
     await world.start("telegram", DISCORD_BOT_TOKEN="not-the-right-token")
     await until(lambda: "DISCORD_BOT_TOKEN" in caplog.text)
     assert (await world.ask("hi")).text == "Re: hi"
+
+
+async def test_mentions_during_a_restart_are_caught_up_with_their_senders_roles(world, store):
+    settings = {"ERRAND_ALLOWED": f"discord:{ROLE}"}
+    await world.start("discord", **settings)
+    await world.ask(f"<@{APP}> one", on=world.discord, chat=CHANNEL, roles=[ROLE])
+    await until(lambda: store.call("HEXISTS", "errand:notes:discord", "heard"))
+    await world.stop()
+    for _ in range(150):
+        await world.discord.say(2, "chatter", CHANNEL)
+    await world.discord.say(1, f"<@{APP}> two", CHANNEL, roles=[ROLE])
+    await world.discord.say(3, f"<@{APP}> a place never asked in", THREAD, roles=[ROLE])
+    await world.start("discord", **settings)
+    await until(lambda: len(world.model.requests) == 3)
+    await world.idle()
+    assert [one.text for one in world.discord.shown(CHANNEL)] == ["Re: one", "Re: two"]
+    assert [one.text for one in world.discord.shown(THREAD)] == ["Re: a place never asked in"]
+
+
+async def test_past_a_full_buffer_messages_are_read_later_and_commands_are_told(world, monkeypatch):
+    monkeypatch.setattr("adapters.discord.buffer.MAX_BUFFERED", 2)
+    with RedisServer(world.folder, *DURABLE) as redis:
+        await world.start("discord", REDIS_URL=redis.url)
+        await world.ask("first", on=world.discord)
+        redis.kill()
+        for number in range(10):
+            await world.discord.say(1, str(number))
+            await asyncio.sleep(0.01)
+        record = await world.discord.slash(2, "help")
+        assert (
+            "Too many messages" in (await until(lambda: record.get("response")))["data"]["content"]
+        )
+        redis.start()
+        await until(lambda: sum(one.is_final for one in world.discord.shown(1)) == 11)
+        assert [one.text for one in world.discord.shown(1)][1:] == [f"Re: {n}" for n in range(10)]
+        await world.stop()

@@ -69,6 +69,7 @@ class FakeDiscord:
         self.calls, self.commands, self.files, self.intents = [], [], {}, []
         self.chats, self.log = defaultdict(dict), defaultdict(list)
         self.fault = None  # async (route, body) -> a response to give instead, or None
+        self.roles = defaultdict(list)  # By user; None for one who has left.
         self.flags, self.identifies_left = 0, 1000
         self.on_show = on_show
         self.listening = asyncio.Event()
@@ -87,9 +88,10 @@ class FakeDiscord:
 
     async def say(self, user, text="", chat=None, roles=(), **fields):
         message = self._message(chat or user, text, user) | fields
-        if chat:
-            message |= {"guild_id": str(GUILD), "member": member(roles)}
         self.log[chat or user].append(message)
+        if chat:  # Only the gateway tells these.
+            self.roles[user] = roles
+            message = message | {"guild_id": str(GUILD), "member": member(roles)}
         if self.socket is not None and not self.socket.closed:
             await self._dispatch("MESSAGE_CREATE", message)
         return message
@@ -155,7 +157,10 @@ class FakeDiscord:
         }
         await self._dispatch("READY", {"user": person(APP), "guilds": [], **session})
         roles = [{"id": str(role), "name": "r", "permissions": "0"} for role in (GUILD, ROLE)]
-        places = {"channels": [channel_of(CHANNEL)], "threads": [channel_of(THREAD)]}
+        places = {
+            kind: [channel_of(chat) | {"last_message_id": (self.log[chat] or [{}])[-1].get("id")}]
+            for kind, chat in (("channels", CHANNEL), ("threads", THREAD))
+        }
         await self._dispatch(
             "GUILD_CREATE", {"id": str(GUILD), "name": "G", "roles": roles, **places}
         )
@@ -183,9 +188,11 @@ class FakeDiscord:
             return refusal(401, 0)
         if match := re.fullmatch(r"GET /channels/(\d+)/messages", route):
             after = int(request.query["after"])
-            return reply(
-                [one for one in reversed(self.log[int(match[1])]) if int(one["id"]) > after]
-            )
+            later = [one for one in self.log[int(match[1])] if int(one["id"]) > after]
+            return reply(later[: int(request.query["limit"])][::-1])
+        if match := re.fullmatch(r"GET /guilds/\d+/members/(\d+)", route):
+            roles = self.roles[int(match[1])]
+            return refusal(404, 10007) if roles is None else reply(member(roles))
         if match := re.fullmatch(r"(\w+) /channels/(\d+)/messages(?:/(\d+))?", route):
             return self._write(match[1], int(match[2]), match[3], body)
         return reply(self._look_up(route, body))

@@ -31,7 +31,7 @@ class FakeTelegram:
 
     def __init__(self, on_show=lambda message: None):
         self.pending, self.calls, self.files = [], [], {}
-        self.chats = defaultdict(dict)
+        self.chats, self.have_left = defaultdict(dict), set()
         self.fault = None  # async (method, params) -> a response to give instead, or None
         self.on_show = on_show
         self.listening = asyncio.Event()
@@ -126,6 +126,8 @@ class FakeTelegram:
                 return ME
             case "getFile":
                 return {"file_id": "f", "file_unique_id": "f", "file_path": params["file_id"]}
+            case "getChatMember":
+                return {"status": "left" if params["user_id"] in self.have_left else "member"}
             case "setWebhook":
                 self.listening.set()
             case "deleteMessage":

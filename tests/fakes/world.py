@@ -8,6 +8,9 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from time import time
+
+from msgspec.structs import replace
 
 from bot import service
 from bot.app import open_app, start_adapter
@@ -22,12 +25,13 @@ ERRAND = str(Path(sys.executable).with_name("errand"))
 API_KEY = "sk-stand-in-model-secret"
 
 
-async def until(condition, seconds=40):
+async def until(condition, seconds=40, to_be=None):
     """The deadline only keeps a broken test from hanging."""
     async with asyncio.timeout(seconds):
         while True:
             value = condition()
-            if value := await value if inspect.isawaitable(value) else value:
+            value = await value if inspect.isawaitable(value) else value
+            if value if to_be is None else value == to_be:
                 return value
             await asyncio.sleep(0.005)
 
@@ -131,6 +135,14 @@ class World:
         )
         output, _ = await process.communicate(stdin.encode())
         return process.returncode, output.decode()
+
+    async def make_reminders_due(self):
+        """As if their time had come, and gone by three days ago."""
+        for index in await self.app.store.call("KEYS", "errand:due:*"):
+            for member in await self.app.store.call("ZRANGE", index, 0, -1):
+                await self.app.features.reminders._change(
+                    *member.split(), lambda one: replace(one, due=time() - 3 * 86400)
+                )
 
     def log(self):
         return (self.folder / "log").read_text()

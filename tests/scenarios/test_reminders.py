@@ -1,18 +1,9 @@
-from time import time
+import asyncio
 
-from msgspec.structs import replace
-
-from tests.fakes.model import calls
+from tests.fakes import discord
+from tests.fakes.model import calls, words
 from tests.fakes.telegram import GROUP, refusal
 from tests.fakes.world import until
-
-
-async def make_due(world):
-    """As if their time had come, and gone by three days ago."""
-    for member in await world.app.store.call("ZRANGE", "errand:due:telegram", 0, -1):
-        await world.app.features.reminders._change(
-            *member.split(), lambda one: replace(one, due=time() - 3 * 86400)
-        )
 
 
 async def test_a_reminder_fires_once_with_two_replicas(world, platform):
@@ -54,7 +45,7 @@ async def test_a_recurring_task_runs_tools_late_but_once_in_its_topic(world):
     assert "at most every 30 minutes" in world.model.results[1]
     world.model.will(calls(("get_weather", {"location": "Beijing"})), "Cold.")
     await world.idle()
-    fired = await world.answer_to(make_due(world), GROUP)
+    fired = await world.answer_to(world.make_reminders_due(), GROUP)
     assert fired.text.startswith("Cold.")
     assert {params["message_thread_id"] for params in world.telegram.sent("sendMessage")} == {7}
     assert "07:00 (UTC+8, every day)" in (await world.ask("/reminders")).text
@@ -72,7 +63,7 @@ async def test_an_undeliverable_reminder_pauses_and_can_resume(world):
         )
 
     world.telegram.fault = blocked
-    await make_due(world)
+    await world.make_reminders_due()
     await until(lambda: _is_paused(world))
     listed = await world.ask("/reminders")
     world.telegram.fault = None
@@ -84,3 +75,49 @@ async def _is_paused(world):
     return '"paused":true' in str(
         await world.app.store.call("HVALS", "errand:reminders:telegram:1")
     )
+
+
+async def test_a_task_stops_when_its_owner_loses_the_role_that_let_them_in(world):
+    await world.start("discord", ERRAND_ALLOWED=f"discord:{discord.ROLE}")
+    task = {"text": "report", "in_seconds": 60, "repeat": "FREQ=DAILY", "is_task": True}
+    world.model.will(calls(("set_reminder", task)), "Ok.")
+    where = {"on": world.discord, "chat": discord.CHANNEL}
+    await world.ask(f"<@{discord.APP}> daily", roles=[discord.ROLE], **where)
+    assert "It is time" in (await world.answer_to(world.make_reminders_due(), **where)).text
+    world.discord.roles[1] = []
+    await asyncio.sleep(1)  # Two firings in one second would be the same event.
+    told = await world.answer_to(world.make_reminders_due(), on=world.discord)
+    assert told.text.endswith("so I paused it: report")
+    assert len(world.model.requests) == 3
+
+
+async def test_a_reminder_stays_out_of_a_group_that_its_owner_has_left(world):
+    await world.start()
+    await world.ask("/remind in 1 hour tea", chat=GROUP)
+    world.telegram.have_left.add(1)
+    assert "paused it: tea" in (await world.answer_to(world.make_reminders_due())).text
+    assert len(world.telegram.shown(GROUP)) == 1
+
+
+async def test_a_task_that_finds_the_queue_full_is_tried_again(world, monkeypatch):
+    monkeypatch.setattr("bot.store.inbox.MAX_WAITING_MESSAGES", 1)
+    monkeypatch.setattr("bot.engine.clock.AGAIN_SECONDS", 0.1)
+    app, verdicts = await world.start(), []
+    world.model.will(
+        calls(("set_reminder", {"text": "report", "in_seconds": 600, "is_task": True}))
+    )
+    await world.ask("later")
+    world.model.will([gate := asyncio.Event(), *words("Slow.")])
+    await world.telegram.say(1, "slow")
+    await until(lambda: "slow" in world.model.last)
+    accept = app.intake.accept_due
+
+    async def watched(*arguments, **options):
+        verdicts.append(await accept(*arguments, **options))
+        return verdicts[-1]
+
+    monkeypatch.setattr(app.intake, "accept_due", watched)
+    await world.make_reminders_due()
+    await until(lambda: "full" in verdicts)
+    gate.set()
+    await until(lambda: "It is time" in world.telegram.shown(1)[-1].text)
