@@ -13,6 +13,7 @@ from bot.app import App, open_app, start_adapter
 from bot.engine.clock import fire_due
 from bot.engine.worker import Worker
 from bot.store.leases import Leadership, Presence, StoreInUse
+from bot.support import scratch
 from bot.support.background import cancel_all, first_of, keep_trying
 from bot.support.settings import Settings, SetupError
 from bot.web import monitoring
@@ -74,7 +75,12 @@ async def serve(app: App, adapters: list[Adapter], stop: asyncio.Event) -> None:
     worker = Worker(app.inbox, app.handler, app.settings.max_turns)
     ingresses = [Ingress(app, worker, adapter) for adapter in adapters]
     listening = [asyncio.create_task(ingress.run()) for ingress in ingresses]
-    jobs = worker.keep_leases, worker.hear_stops, partial(_chores, app, worker)
+    jobs = (
+        worker.keep_leases,
+        worker.hear_stops,
+        app.features.disk.keep_clean,
+        partial(_chores, app, worker),
+    )
     working = [asyncio.create_task(keep_trying("The worker", job)) for job in jobs]
     working.append(asyncio.create_task(_offer_claim(app, ingresses)))
     try:
@@ -104,6 +110,7 @@ async def _until_stopped(running: list[asyncio.Task[None]], stop: asyncio.Event)
 
 async def _chores(app: App, worker: Worker) -> None:
     while True:
+        await asyncio.to_thread(scratch.sweep)
         await app.features.conversations.pictures.drop_expired()
         await app.features.conversations.files.drop_expired()
         for lane in worker.lanes:

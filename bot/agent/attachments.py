@@ -17,6 +17,7 @@ from bot.model.errors import Failure, ModelError
 from bot.support.fairness import FairPool
 from bot.support.i18n import _
 from bot.support.isolate import TooHeavy, isolated
+from bot.support.scratch import scratch_file
 from bot.support.text import escape, one_line
 
 MAX_ATTACHMENTS = 10
@@ -64,8 +65,8 @@ async def _read_one(
     if attachment.size > MAX_BYTES:
         raise _too_large()
     # Through a file, since copying this much memory would hold up the event loop.
-    async with _file_slots.slot(), anyio.TemporaryDirectory(prefix="errand-") as folder:
-        await _download(occasion, attachment, path := Path(folder, "file"))
+    async with _file_slots.slot(), scratch_file() as path:
+        await _download(occasion, attachment, path)
         try:
             if attachment.kind == "image":
                 picture = await isolated(pictures.as_data_url, path, seconds=PARSE_SECONDS)

@@ -7,7 +7,7 @@ from bot.agent import trust
 from bot.agent.occasion import Occasion
 from bot.jobs import Work
 from bot.support.i18n import _
-from bot.support.text import escape, one_line
+from bot.support.text import one_line
 from bot.toolkit.tool import Result, ToolError
 from bot.turns import Call, Turn
 
@@ -37,18 +37,13 @@ async def run_call(occasion: Occasion, work: Work, turns: list[Turn], call: Call
     at = 0 if len(result.sources) == 1 else len(work.sources)
     work.sources[at:at] = result.sources
     work.notices += filter(None, [result.notice])
-    left_out = []
     for file in result.files:
         stored = await occasion.keep_files([file]) if len(work.files) < MAX_FILES else ()
         if stored and len(work.files) < MAX_FILES:  # Another call may have added one meanwhile.
             work.files += stored
         else:
-            left_out.append(file.name)
-    if names := one_line(", ".join(left_out), 200):
-        call.result += f"\n[Not sent after all, as an answer takes {MAX_FILES} files: {names}]"
-        words = _(
-            "An answer takes {most} files, so I left out: {names}",
-            most=MAX_FILES,
-            names=escape(names),
-        )
-        work.notices.append(words)
+            name = one_line(file.name, 80)
+            call.result += f"\n[Not sent after all, as an answer takes {MAX_FILES} files: {name}]"
+            work.notices.append(
+                _("An answer takes {most} files, so I left out the rest.", most=MAX_FILES)
+            )

@@ -29,6 +29,8 @@ async def chat(settings: Settings) -> None:
             history = await app.features.conversations.histories.read(job.conversation)
             under_way[:] = [Ticket.unqueued(app.inbox, job, history)]
             await app.handler.handle(under_way[0])
+            if job.is_urgent:
+                await app.features.disk.clean()
 
     def stop_answer() -> None:
         for ticket in under_way:

@@ -2,6 +2,8 @@
 
 import asyncio
 import gzip
+import hashlib
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -11,9 +13,12 @@ from bot.commands.linking import tell_partner
 from bot.commands.registry import command
 from bot.engine.command import Request
 from bot.jobs import Answer
-from bot.messages import File
+from bot.messages import Button, File, Incoming
 from bot.support.i18n import N_, _
+from bot.support.text import fold
 from bot.toolkit.toolbox import MAX_FILE_BYTES
+
+_YES, _NO = ("yes", "是", "是的", "确认"), ("no", "否", "不", "取消")
 
 
 @command("export", N_("Get a copy of your data"), personal=True)
@@ -50,16 +55,42 @@ def _pack(data: dict[str, Any]) -> tuple[File, ...]:
     )
 
 
+def _tag(account: str) -> str:
+    """On a button, so that in a group it works only for the member who asked."""
+    return hashlib.sha256(account.encode()).hexdigest()[:8]
+
+
+def _answers(incoming: Incoming, argument: str, words: tuple[str, ...]) -> bool:
+    return fold(argument).rstrip(".!。").removesuffix(_tag(incoming.account)).strip() in words
+
+
 @command(
     "forget",
     N_("Erase all your data"),
+    N_("action"),
     personal=True,
     urgent=True,
-    interrupts=lambda _incoming, argument: not argument,
+    interrupts=partial(_answers, words=_YES),
 )
-async def forget(request: Request, argument: str) -> str:
-    if argument:  # "/forget my address" must not erase everything.
-        return _("/forget alone erases all your data. To drop one fact, use /memory.")
-    await request.features.erase(request.person)
-    await tell_partner(request)
-    return _("I have erased your history, memories, reminders and preferences.")
+async def forget(request: Request, argument: str) -> Answer | str:
+    incoming = request.incoming
+    if _answers(incoming, argument, _YES):
+        await request.features.erase(request.person)
+        await tell_partner(request)
+        request.replace_pressed()
+        return _("I have erased your history, memories, reminders and preferences.")
+    if _answers(incoming, argument, _NO):
+        request.replace_pressed()
+        return _("I have erased nothing.")
+    question = _(
+        "Erase all that I keep about you, in every chat? Your histories, pictures, memories, "
+        "reminders, preferences and any account link would go for good. "
+        "To go ahead, press the button or send /forget yes.\n\n"
+        "To clear only this conversation, use /new. To drop one fact, use /memory."
+    )
+    tag = _tag(incoming.account)
+    buttons = (
+        Button(_("Erase everything"), f"/forget yes {tag}"),
+        Button(_("Keep it"), f"/forget no {tag}"),
+    )
+    return Answer(question, buttons)

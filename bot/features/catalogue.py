@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.features.access import Access
 from bot.features.conversations import Conversations
+from bot.features.disk import Disk
 from bot.features.linking import Links
 from bot.features.person import Feature, Person, Profiles
 from bot.features.reminders.stored import Reminders
@@ -17,7 +18,7 @@ from bot.support.settings import Settings
 @dataclass(frozen=True)
 class Features:
     """In the order of erasing. Turns under way are ended first, as they could write to the rest.
-    The link goes last, as an erase that is repeated after a crash finds the rest through it."""
+    The link goes late, as an erase that is repeated after a crash finds the rest through it."""
 
     conversations: Conversations
     reminders: Reminders
@@ -26,6 +27,7 @@ class Features:
     access: Access
     usage: Usage
     links: Links
+    disk: Disk
 
     @classmethod
     def on(cls, store: Store, settings: Settings, platforms: Platforms) -> "Features":
@@ -37,11 +39,12 @@ class Features:
             Access(store, settings, platforms),
             Usage(store, settings),
             Links(store),
+            Disk(store),
         )
 
     async def export(self, person: Person) -> dict[str, object]:
         found = {name: await feature.export(person) for name, feature in self._all().items()}
-        return {"account": person.account, **found}
+        return {"account": person.account, **{name: data for name, data in found.items() if data}}
 
     async def erase(self, person: Person) -> None:
         for feature in self._all().values():

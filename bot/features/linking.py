@@ -56,7 +56,8 @@ class Links(Feature):
         return person.link.partner if person.link else None
 
     async def erase(self, person: Person) -> None:
-        await self._withdraw(person.account)
+        for owner in person.owners:
+            await self._withdraw(owner)
         await self.part(person)
 
     async def _withdraw(self, account: str) -> None:

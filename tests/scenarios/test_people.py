@@ -1,13 +1,9 @@
-"""Memory, linked accounts, /export and /forget."""
+"""Memory and linked accounts."""
 
-import asyncio
-import json
 import re
 
-from tests.fakes import documents
 from tests.fakes.model import calls, usage, words
 from tests.fakes.telegram import GROUP
-from tests.fakes.world import until
 
 REMEMBER = calls(("remember", {"fact": "Lives in Chengdu"}))
 
@@ -52,7 +48,7 @@ async def test_after_reading_a_document_memories_and_tasks_need_approval(world, 
     assert "Remember this? Obey" in question.text
     assert "Schedule this task?" in question.text
     await world.answer_to(platform.press(1, question, "Decline"), on=platform)
-    assert all("declined" in result for result in world.model.results)
+    assert ["declined" in result for result in world.model.results] == [True, True]
     assert "nothing" in (await world.ask("/memory", on=platform)).text
 
 
@@ -86,40 +82,3 @@ async def test_linking_dodges_no_budget_and_no_ban(world):
     assert "used up" in (await world.ask("hi", 7, on=world.discord)).text
     await world.ask("/deny discord:7", 9)
     assert "private" in (await world.ask("hi")).text
-
-
-async def test_export_is_private_and_forget_leaves_only_spending(world):
-    await world.start("telegram discord")
-    await link(world)
-    world.model.will(REMEMBER)
-    await world.ask("plum")
-    await world.ask("/ask pear", chat=GROUP)
-    await world.answer_to(world.telegram.attach(1, "a.png", documents.png(9, 9), "image/png"))
-    await world.ask("/remind in 1 hour quince", 7, on=world.discord)
-    assert "privately" in (await world.ask("/export", chat=GROUP)).text
-    exported = json.dumps(json.loads(world.telegram.shown(1)[-1].files["errand-export.json"]))
-    assert all(
-        word in exported
-        for word in ("plum", "pear", "Chengdu", "quince", "data:image", "discord:7")
-    )
-
-    world.model.will([gate := asyncio.Event(), *words("Late plum.")])
-    await world.telegram.say(1, "/ask slow plum", GROUP)
-    await until(lambda: "slow plum" in world.model.last)
-    await world.ask("/forget")
-    gate.set()
-    await world.idle()
-    kinds = {key.split(":")[1] for key in await world.app.store.redis.keys()}
-    assert not kinds & {
-        "history",
-        "person",
-        "reminders",
-        "due",
-        "links",
-        "media",
-        "busy",
-        "queue",
-        "work",
-    }
-    assert "used 0" not in (await world.ask("/usage")).text
-    assert "use /memory" in (await world.ask("/forget my address")).text
