@@ -2,14 +2,18 @@
 
 import ast
 import re
+from collections import defaultdict
 from pathlib import Path
 from string import Formatter
+from typing import get_type_hints
 
 import polib
 import pytest
 
 from bot import platforms
 from bot.commands import COMMANDS
+from bot.features.catalogue import Features
+from bot.features.person import Feature
 from bot.support.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -64,3 +68,23 @@ def test_a_catalogue_has_every_message_with_the_same_placeholders(catalogue):
             for s in (entry.msgid, entry.msgstr)
         )
         assert original == translated
+
+
+def test_no_source_file_is_over_300_lines():
+    files = [*SOURCES, *ROOT.glob("bot/**/*.lua")]
+    assert [path for path in files if len(path.read_text().splitlines()) > 300] == []
+
+
+def test_each_kind_of_key_is_spelled_by_one_module():
+    """With its Lua file. The migration spells the forms of two releases."""
+    owners = defaultdict(set)
+    for path in [*SOURCES, *ROOT.glob("bot/**/*.lua")]:
+        for kind in re.findall(r"errand:([a-z-]+)", path.read_text()):
+            if "migration" not in path.parts:
+                owners[kind].add(path.with_suffix(""))
+    assert len(owners) > 20
+    assert {kind: paths for kind, paths in owners.items() if len(paths) > 1} == {}
+
+
+def test_every_feature_is_in_the_catalogue():
+    assert set(Feature.__subclasses__()) == set(get_type_hints(Features).values())
