@@ -5,6 +5,7 @@ import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator
+from pydantic.alias_generators import to_camel
 
 from bot.support.text import fold
 
@@ -90,15 +91,25 @@ def has_server(entry: object) -> bool:
     )
 
 
+def is_comment(key: str, value: object) -> bool:
+    return isinstance(value, str) and key.startswith(("//", "#", "_comment", "comment"))
+
+
 def gather_fields(entry: dict[str, Any]) -> dict[str, Any]:
     """The entry under `ServerConfig`'s own names, with a warning for each key that has none."""
-    if isinstance(nested := entry.get("transport"), dict):
-        entry = entry | {"transport": None} | nested
+    for key in ("transport", "requestInit", "command"):
+        if isinstance(nested := entry.get(key), dict):
+            entry = entry | {key: nested.get("path")} | nested | {"path": None}
     warnings: list[str] = []
     fields: dict[str, Any] = {"warnings": warnings}
-    for key, value in entry.items():
+    # Of two keys that disagree, the one in Errand's own spelling counts.
+    for key, value in sorted(
+        entry.items(), key=lambda item: item[0] not in ServerConfig.model_fields
+    ):
         field = _FIELDS.get(plain_key(key))
-        if value in (None, "", [], {}) or plain_key(key) in _LABELS:
+        if field == "enabled_tools" and value == []:
+            warnings.append(f'"{key}" is empty, so it leaves no tool out.')
+        if value in (None, "", [], {}) or plain_key(key) in _LABELS or is_comment(key, value):
             continue
         if not field:
             warnings.append(_unknown(key))
@@ -107,7 +118,7 @@ def gather_fields(entry: dict[str, Any]) -> dict[str, Any]:
         elif field in ("auto_approve", "disabled_tools") and _are_lists(fields[field], value):
             fields[field] = fields[field] + value
         else:
-            warnings.append(f'"{key}" is ignored: an earlier key says otherwise.')
+            warnings.append(f'"{key}" is ignored: another key says otherwise.')
     return fields
 
 
@@ -118,7 +129,7 @@ def validate(fields: dict[str, Any]) -> ServerConfig:
         faults = {str(fault["loc"][0]): fault["msg"] for fault in error.errors()}
         if not faults.keys() <= _OPTIONAL:
             raise
-    fields["warnings"] += [f'"{field}" is ignored: {why}.' for field, why in faults.items()]
+    fields["warnings"] += [f'"{to_camel(name)}" is ignored: {why}.' for name, why in faults.items()]
     return ServerConfig.model_validate({k: v for k, v in fields.items() if k not in faults})
 
 
@@ -129,6 +140,5 @@ def _are_lists(*values: object) -> bool:
 def _unknown(key: str) -> str:
     words = f'The key "{key}" is unknown, and ignored.'
     if close := difflib.get_close_matches(plain_key(key), _FIELDS, n=1, cutoff=0.8):
-        meant = re.sub("_(.)", lambda match: match[1].upper(), _FIELDS[close[0]])
-        return f'{words} Did you mean "{meant}"?'
+        return f'{words} Did you mean "{to_camel(_FIELDS[close[0]])}"?'
     return words

@@ -2,9 +2,7 @@
 
 import json
 import logging
-import os
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
@@ -14,12 +12,22 @@ from typing import Any
 from dotenv import dotenv_values
 from pydantic import ValidationError
 
+from bot.support.logs import keep_password_secret
 from bot.support.settings import SetupError, describe
-from bot.toolkit.mcp.config import ServerConfig, gather_fields, has_server, plain_key, validate
+from bot.toolkit.mcp.command import split_command
+from bot.toolkit.mcp.config import (
+    ServerConfig,
+    gather_fields,
+    has_server,
+    is_comment,
+    plain_key,
+    validate,
+)
 from bot.toolkit.mcp.variables import Variables, hide_if_secret
 
 MAX_FILE_BYTES = 2**20
 _TOP_KEYS = {"mcpservers", "servers", "mcp.servers", "contextservers"}
+_SECRET_OPTION = re.compile(r"(?i)[\w-]*(key|token|secret|password|authorization)")
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +39,13 @@ def read_servers(path: Path) -> dict[str, ServerConfig]:
     try:
         for name, entry in _entries(_parse(path, warnings), warnings).items():
             place = f"{name}: "
-            if config := _server(entry, path):
+            if (
+                isinstance(entry, dict)
+                and entry.get("type") == "inMemory"
+                and "command" not in entry
+            ):
+                warnings.append(f"{name} is left out: it is built into another client.")
+            elif config := _server(entry, path):
                 servers[name.strip()] = config
     except ValidationError as error:
         raise SetupError(f"ERRAND_MCP_CONFIG: {place}{describe(error)}") from None
@@ -53,7 +67,7 @@ def _parse(path: Path, warnings: list[str]) -> object:
                 warnings.append(f'The file has "{key}" {count} times, and only the last counts.')
         return dict(pairs)
 
-    text = _read_text(path)
+    text = re.sub(r"(?m)^```\w*", "", _read_text(path))
     if text.lstrip().startswith('"'):  # A README's excerpt, without the outer braces.
         text = f"{{{text}\n}}"
     try:
@@ -61,7 +75,9 @@ def _parse(path: Path, warnings: list[str]) -> object:
     except RecursionError:
         raise ValueError("the file is nested too deeply.") from None
     except ValueError as error:
-        raise ValueError(re.sub(r"^<string>:(\d+)", r"line \1:", str(error))) from None
+        fault = re.sub(r"^<string>:(\d+)", r"line \1:", str(error))
+        hint = " Quotes, commas and colons must be ASCII." if re.search("[“”，：]", text) else ""
+        raise ValueError(f"{fault}.{hint}") from None
 
 
 def _read_text(path: Path) -> str:
@@ -123,7 +139,9 @@ def _by_name(key: str, group: object) -> dict[str, Any]:
             return named
     if not isinstance(group, dict):
         raise ValueError(f'"{key}" must give each server a name: {{"NAME": {{"command": …}}}}.')
-    return group
+    if list(group) == ["mcpServers"] and not has_server(group["mcpServers"]):
+        return _by_name(key, group["mcpServers"])  # A whole file was pasted into another.
+    return {name: entry for name, entry in group.items() if not is_comment(name, entry)}
 
 
 def _server(entry: object, path: Path) -> ServerConfig | None:
@@ -137,8 +155,8 @@ def _server(entry: object, path: Path) -> ServerConfig | None:
     env = variables.fill(fields.pop("env", {}))
     if isinstance(env, dict):
         env = _env_file(variables.fill(fields.get("env_file")), path, warnings) | env
-        variables.own = {name: str(value) for name, value in env.items()}
-    _split_command(fields, variables)
+        variables.own = env
+    split_command(fields, variables)
     config = validate(variables.fill(fields) | {"env": env, "warnings": warnings})
     if config.disabled or not config.enabled:
         return None
@@ -155,37 +173,6 @@ def _env_file(name: object, path: Path, warnings: list[str]) -> dict[str, str]:
         return {}
     values = dotenv_values(file, encoding="utf-8-sig", interpolate=False)
     return {key: value for key, value in values.items() if value is not None}
-
-
-def _split_command(fields: dict[str, Any], variables: Variables) -> None:
-    """Leave only the program in `command`. Words are split before variables can add spaces."""
-    command, args = fields.get("command"), fields.get("args", [])
-    args = _words(args) if isinstance(args, str) else args
-    if isinstance(command, str):
-        command = command.strip()
-        is_path = Path(variables.fill(str(fields.get("cwd", ""))), variables.fill(command))
-        command = [command] if os.path.isfile(is_path) else _words(command)  # noqa: PTH113
-    if not (command and isinstance(command, list) and isinstance(args, list)):
-        return
-    if any(word in ("&&", "|", ";", ">") for word in command):
-        variables.warnings.append('"command" is run with no shell. For && or |, use sh -c.')
-    words = [*command, *args]
-    if os.name != "nt":
-        if len(words) > 2 and re.fullmatch(r"cmd(\.exe)? /c", f"{words[0]} {words[1]}".lower()):
-            words = words[2:] if words[3:] else _words(str(words[2]))
-        if re.match(r"\w+=", str(words[0])):  # As in `KEY=1 program`.
-            words.insert(0, "env")
-    fields["command"], *fields["args"] = words
-
-
-def _words(line: str) -> list[str]:
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""  # Keeps C:\bin whole.
-    lexer.whitespace += "\u3000\xa0"
-    try:
-        return list(lexer) or [line]
-    except ValueError:
-        return [line]  # A lone quote is part of a name.
 
 
 def _settle_transport(config: ServerConfig) -> None:
@@ -205,9 +192,10 @@ def _settle_transport(config: ServerConfig) -> None:
 
 
 def _hide_secrets(config: ServerConfig) -> None:
-    named = [*config.env.items(), *config.headers.items(), ("", config.url)]
-    for before, word in pairwise(["", *config.args, config.url]):
-        named.append((before if before.startswith("-") else "", word))
-        named += re.findall(r"(?:^|[?&])([\w-]+)[=:]([^&]+)", word)
-    for name, value in named:
+    for name, value in (*config.env.items(), *config.headers.items()):
         hide_if_secret(name, value)
+    for before, word in pairwise(["", *config.args, config.url]):
+        keep_password_secret(word)
+        for option, value in [(before, word), *re.findall(r"(?:^|[?&])([\w-]+)[=:]([^&]+)", word)]:
+            if _SECRET_OPTION.fullmatch(option):
+                hide_if_secret(option, value)

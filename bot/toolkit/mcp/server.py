@@ -17,7 +17,7 @@ from bot.support.text import shorten, well_formed
 from bot.toolkit.context import ToolContext
 from bot.toolkit.mcp.config import ServerConfig
 from bot.toolkit.mcp.connection import Connection
-from bot.toolkit.mcp.tools import adopt, as_result, choose, misnamed
+from bot.toolkit.mcp.tools import adopt, as_result, choose, misnamed, needs_tasks
 from bot.toolkit.tool import Result, ToolError
 from bot.toolkit.toolbox import Toolbox
 
@@ -110,6 +110,9 @@ class McpServer:
             listed = await self._list(client)
         chosen = choose(self.name, self._config, listed)
         self._warn(*misnamed(self.name, self._config, listed))
+        if unusable := ", ".join(tool.name for tool in chosen if needs_tasks(tool)):
+            self._warn(f"These tools are left out, as they run only as MCP tasks: {unusable}.")
+            chosen = [tool for tool in chosen if not needs_tasks(tool)]
         self._offer(chosen[:MAX_TOOLS])
         instructions = redact(well_formed(client.instructions or "")).strip()
         if len(instructions) > MAX_INSTRUCTION_CHARS:

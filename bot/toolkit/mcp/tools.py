@@ -44,6 +44,10 @@ def misnamed(server: str, config: ServerConfig, listed: list["types.Tool"]) -> l
     ]
 
 
+def needs_tasks(tool: "types.Tool") -> bool:
+    return bool(tool.execution and tool.execution.task_support == "required")
+
+
 def adopt(
     server: str, config: ServerConfig, tool: "types.Tool", call: Callable[..., Awaitable[Result]]
 ) -> Tool:

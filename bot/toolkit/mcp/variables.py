@@ -11,6 +11,7 @@ from bot.support.logs import keep_password_secret, keep_secret
 _BRACED = re.compile(r"(?:\$\{(env:|input:)?|\{env:)([\w./-]+)(?::-([^{}]*))?\}")
 # Elsewhere in a value, `$` and `%` may belong to a password or a shell script.
 _BARE = re.compile(r"^(Bearer )?(?:\$([A-Z_][A-Z\d_]*)|%([A-Z_][A-Z\d_]*)%)(?=$|[/\\]\S*$)")
+_IN_PATH_LIST = re.compile(r"^\$PATH(?=:)|(?<=:)\$PATH$")
 _HOME = re.compile(r"^(-[\w-]+=)?~(?=$|[/\\])")
 _SECRET_NAME = re.compile("key|token|secret|pass|auth|cookie", re.IGNORECASE)
 
@@ -24,7 +25,7 @@ def hide_if_secret(name: str, value: str) -> None:
 @dataclass
 class Variables:
     file: Path
-    own: dict[str, str]
+    own: dict[str, Any]
     """The server's `env`, which its other values may name."""
     warnings: list[str]
 
@@ -35,6 +36,7 @@ class Variables:
             return [self.fill(item) for item in value]
         if not isinstance(value, str):
             return value
+        value = _IN_PATH_LIST.sub("${PATH}", value)
         if _BRACED.search(value):
             value = _BRACED.sub(self._braced, value)
         else:
@@ -72,6 +74,6 @@ class Variables:
             "pathSeparator": os.sep,
             "/": os.sep,
         }
-        value = os.environ.get(name, self.own.get(name, editors.get(name)))
+        value = os.environ.get(name, str(self.own[name]) if name in self.own else editors.get(name))
         hide_if_secret(name, value or "")
         return value
