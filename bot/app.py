@@ -68,7 +68,10 @@ class App:
         self.intake = Intake(settings, platforms, known, people, inbox, refusals)
         self.handler = Handler(self.agent, people, known, courier, notices)
         servers = read_servers(settings.mcp_config) if settings.mcp_config else {}
-        self.mcp = [McpServer(name, config, toolbox, http) for name, config in servers.items()]
+        self.mcp = [
+            McpServer(name, config, toolbox, http, notices.alert)
+            for name, config in servers.items()
+        ]
 
 
 def start_adapter(app: App, name: str, accept: Accept | None = None) -> Adapter:

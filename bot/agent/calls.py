@@ -19,6 +19,9 @@ async def run_call(occasion: Occasion, work: Work, turns: list[Turn], call: Call
     if not (tool := occasion.tools.get(call.name)):
         call.result = f"Error: there is no such tool. There are: {', '.join(occasion.tools)}."
         return
+    if tool.side_effects and tool.pre_approved:  # So that a crash cannot make it run twice.
+        call.started = True
+        await occasion.ticket.save(work=work)
     context = occasion.tool_context(
         approved=work.approved_round == len(work.turn.steps),
         tainted=trust.is_tainted(turns),

@@ -23,6 +23,9 @@ def system_prompt(occasion: Occasion) -> str:
     """Nothing in it changes from turn to turn, so that the server's prompt cache hits."""
     person = occasion.standing.person
     parts = [occasion.agent.settings.system_prompt or DEFAULT_SYSTEM_PROMPT, _ALWAYS]
+    parts += dict.fromkeys(
+        tool.instructions for tool in occasion.tools.values() if tool.instructions
+    )
     if persona := Persona(person, str(occasion.ticket.job.conversation.public)).words:
         parts.append(f"The user asks you to act as follows: {persona}")
     if occasion.incoming.place.private and (facts := Memory(person).facts):

@@ -16,6 +16,7 @@ from bot.model.prompt import Prompt
 from bot.support.logs import redact
 from bot.support.settings import Settings, SetupError, misspellings
 from bot.support.text import one_line
+from bot.toolkit.mcp import McpServer
 from bot.toolkit.tool import ToolError, build_tool, tool
 from bot.turns import Turn
 
@@ -71,13 +72,17 @@ async def examine(settings: Settings) -> int:
             report.fail("Plugins", problem)
         await wait_for_mcp(app, local.MCP_PATIENCE_SECONDS)
         for server in app.mcp:
-            if server.problem:
-                report.fail(
-                    f"MCP {server.name}", f"{server.problem}. Check it in ERRAND_MCP_CONFIG."
-                )
+            _report_server(report, server)
         for name in app.agent.toolbox.tools:
             await report.check(f"Tool {name}", _tool(app, name))
     return 1 if report.failures else 0
+
+
+def _report_server(report: _Report, server: McpServer) -> None:
+    if server.problem:
+        report.fail(f"MCP {server.name}", f"Check ERRAND_MCP_CONFIG: {server.problem}")
+    for warning in server.warnings:
+        print(f"note MCP {server.name}: {warning}")
 
 
 async def _redis(app: App) -> str:

@@ -40,7 +40,7 @@ async def search(request: Request, query: str) -> Answer | str:
 async def tools(request: Request, _argument: str) -> str:
     lines = [
         f"- `{name}`: {escape(one_line(tool.description, 120))}"
-        + (" " + _("(asks for approval)") if tool.side_effects else "")
+        + (" " + _("(asks for approval)") if tool.side_effects and not tool.pre_approved else "")
         for name, tool in request.chat.tools.items()
     ]
     return "\n".join(lines) or _("There are no tools here.")

@@ -34,7 +34,7 @@ class Notices:
 
     async def tell(self, account: str, compose: Callable[[], Answer]) -> None:
         """In private. `compose` runs in the reader's language."""
-        if await Presence(self._inbox.store, platform_of(account)).is_taken():
+        if await self._can_reach(account):
             ours = language.set((await self._people.look_up(account)).language)
             try:
                 await self._post(account, private_place(account), compose())
@@ -55,9 +55,14 @@ class Notices:
             quoted = f"\n\n> {escape(one_line(detail, 400))}" if detail else ""
             return Answer(f"⚠️ {_(words, **escaped)} {_(cause)}{quoted}")
 
-        if await self._alerts.allows(topic):
+        # One that no admin could hear, as from `errand doctor`, does not use up the day's.
+        is_heard = any([await self._can_reach(one) for one in await self._access.admins()])
+        if await self._alerts.allows(f"{topic}:{is_heard}"):
             log.warning("%s", f"{words.format(**values)} {cause}".strip())
             await self.tell_admins(compose)
+
+    async def _can_reach(self, account: str) -> bool:
+        return await Presence(self._inbox.store, platform_of(account)).is_taken()
 
     async def _post(
         self, account: str, place: Place, notice: Answer, placeholder: str = ""

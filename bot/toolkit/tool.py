@@ -65,6 +65,10 @@ class Tool:
     """Returns text that strangers wrote, which may try to steer the model."""
     open_world: bool = False
     """Its arguments may reach strangers, so it waits for approval in a tainted conversation."""
+    pre_approved: bool = False
+    """The operator lets it run unasked."""
+    instructions: str = ""
+    """For the system prompt, once for all the tools that have the same."""
 
     @cached_property
     def schema(self) -> dict[str, Any]:

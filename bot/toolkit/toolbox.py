@@ -57,7 +57,8 @@ class Toolbox:
         """Raises `ToolError` or `NeedsApproval`, and nothing else."""
         seconds = self._settings.tool_seconds
         try:
-            if tool.side_effects or (tool.open_world and context.tainted):
+            is_risky = tool.side_effects or (tool.open_world and context.tainted)
+            if is_risky and not tool.pre_approved:
                 context.require_approval(_approval_question(tool, arguments))
             async with deadline(seconds):
                 return _bounded(await tool.run(context, arguments))

@@ -50,10 +50,6 @@ class McpServer:
         self._alert = alert
         self.tried = asyncio.Event()
         """Set once the first connection has worked or failed."""
-        self.tool_names: frozenset[str] = frozenset()
-        """Its tools, by their names in the toolbox."""
-        self.instructions = ""
-        """The server's own words on how to use them."""
         self.warnings: list[str] = []
         """For the operator: what has no effect, and what is left out."""
         self._cause, self._output = "it has not answered yet", ""
@@ -113,11 +109,10 @@ class McpServer:
         if unusable := ", ".join(tool.name for tool in chosen if needs_tasks(tool)):
             self._warn(f"These tools are left out, as they run only as MCP tasks: {unusable}.")
             chosen = [tool for tool in chosen if not needs_tasks(tool)]
-        self._offer(chosen[:MAX_TOOLS])
         instructions = redact(well_formed(client.instructions or "")).strip()
         if len(instructions) > MAX_INSTRUCTION_CHARS:
             self._warn(f"Its instructions are cut at {MAX_INSTRUCTION_CHARS} characters.")
-        self.instructions = shorten(instructions, MAX_INSTRUCTION_CHARS)
+        self._offer(chosen[:MAX_TOOLS], shorten(instructions, MAX_INSTRUCTION_CHARS))
         self._client, self._cause = client, ""
         self.tried.set()
         if len(chosen) > MAX_TOOLS:
@@ -137,14 +132,13 @@ class McpServer:
             self._warn("It has no tools. Errand uses no prompts or resources.")
         return listed
 
-    def _offer(self, chosen: list["types.Tool"]) -> None:
-        tools = [adopt(self.name, self._config, tool, self._call) for tool in chosen]
+    def _offer(self, chosen: list["types.Tool"], instructions: str) -> None:
+        tools = [adopt(self.name, self._config, tool, self._call, instructions) for tool in chosen]
         self._toolbox.supply(self.name, tools)
         offered = self._toolbox.tools
         taken = [t.name for t in tools if t.name in offered and offered[t.name].run is not t.run]
         if taken:
             self._warn(f"Other tools have these names, so rename the server: {', '.join(taken)}.")
-        self.tool_names = frozenset(tool.name for tool in tools).difference(taken)
 
     async def _report_surplus(self, left_out: list[str]) -> None:
         values = {"server": self.name, "count": MAX_TOOLS + len(left_out), "limit": MAX_TOOLS}

@@ -49,22 +49,28 @@ def needs_tasks(tool: "types.Tool") -> bool:
 
 
 def adopt(
-    server: str, config: ServerConfig, tool: "types.Tool", call: Callable[..., Awaitable[Result]]
+    server: str,
+    config: ServerConfig,
+    tool: "types.Tool",
+    call: Callable[..., Awaitable[Result]],
+    instructions: str,
 ) -> Tool:
     parameters: dict[str, Any] = {"properties": {}} | tool.input_schema
     parameters.pop("$schema", None)
-    hints, asks = tool.annotations, not _is_named(server, tool.name, config.auto_approve)
+    hints = tool.annotations
     return Tool(
         _full_name(server, tool.name),
         (tool.description or tool.name)[:1024],
         parameters,
         partial(call, tool.name),
         label=tool.title or (hints and hints.title) or tool.name,
-        side_effects=asks and not (hints and hints.read_only_hint),
-        open_world=asks and not (hints and hints.open_world_hint is False),
+        side_effects=not (hints and hints.read_only_hint),
+        open_world=not (hints and hints.open_world_hint is False),
         # A program on this machine can do whatever the bot's own account can.
         admin_only=bool(config.command) if config.admin_only is None else config.admin_only,
         untrusted=True,
+        pre_approved=_is_named(server, tool.name, config.auto_approve),
+        instructions=instructions and f"About the tools of {server}: {instructions}",
     )
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -75,6 +76,12 @@ async def test_an_http_server_that_starts_late_is_picked_up(world):
         await server.wait()
 
 
+def names_in(toolbox):
+    return {
+        name for name, tool in toolbox.tools.items() if name.startswith("notes_") and tool.untrusted
+    }
+
+
 @asynccontextmanager
 async def running(folder, entry, alert=None, name="notes", **variables):
     """A server that has been tried, and its toolbox."""
@@ -124,7 +131,7 @@ async def test_who_is_asked_before_a_tool_runs(world):
     trusted = NOTES | {"alwaysAllow": ["write", "fetch"]}
     config = mcp_config(world, notes=NOTES, trusted=trusted)
     app = await world.start(ERRAND_ADMINS="telegram:1", **config)
-    await until(lambda: {"notes_write", "trusted_write"} <= app.toolbox.tools.keys())
+    await until(lambda: {"notes_write", "trusted_write"} <= app.agent.toolbox.tools.keys())
 
     async def asks(*steps):
         await world.ask("/new")
@@ -169,12 +176,13 @@ async def test_what_is_left_out_is_said_once(tmp_path, caplog, monkeypatch):
 
     env = {"MORE_TOOLS": 97, "INSTRUCTIONS": "Look first. " * 500}
     entry = NOTES | {"env": env, "disabledTools": ["notes_crash", "wrte"], "colour": "red"}
-    async with running(tmp_path, entry, alert) as (server, _):
+    async with running(tmp_path, entry, alert) as (server, toolbox):
         await until(lambda: len(alerts) > 1)
-    assert len(server.tool_names) == 100
-    assert "notes_crash" not in server.tool_names
-    assert server.instructions.startswith("Look first.")
-    assert len(server.instructions) <= 2000
+    assert len(names_in(toolbox)) == 100
+    assert "notes_crash" not in toolbox.tools
+    assert re.fullmatch(
+        r"About the tools of notes: Look first.{1990}", toolbox.tools["notes_write"].instructions
+    )
     assert alerts[0].endswith('"disabledTools" in its entry. Left out: z095, z096')
     for words, warning in zip(["colour", "wrte", "cut", "z095"], server.warnings, strict=True):
         assert words in warning
@@ -186,8 +194,8 @@ async def test_tools_are_chosen_by_pattern_and_a_taken_name_is_said(tmp_path):
         'from bot import tool\n@tool\ndef notes_write():\n    """Mine."""'
     )
     entry = NOTES | {"includeTools": ["W*", "look_up"], "excludeTools": ["work"]}
-    async with running(tmp_path, entry, ERRAND_PLUGINS=str(tmp_path)) as (server, _):
-        assert server.tool_names == {"notes_look_up"}
+    async with running(tmp_path, entry, ERRAND_PLUGINS=str(tmp_path)) as (server, toolbox):
+        assert names_in(toolbox) == {"notes_look_up"}
         assert "rename the server: notes_write" in server.warnings[0]
 
 
@@ -230,8 +238,8 @@ for line in sys.stdin:
         reply = {{"error": {{"code": -32601, "message": "no"}}}}
     print(json.dumps({{"jsonrpc": "2.0", "id": ask["id"]}} | reply), flush=True)
 """
-    async with running(tmp_path, script(code)) as (server, _):
-        assert (server.problem, server.tool_names) == ("", {"notes_a"})
+    async with running(tmp_path, script(code)) as (server, toolbox):
+        assert (server.problem, names_in(toolbox)) == ("", {"notes_a"})
 
 
 async def test_common_faults_have_plain_causes(tmp_path):
@@ -254,3 +262,13 @@ async def test_common_faults_have_plain_causes(tmp_path):
         async with running(tmp_path, entry) as (server, _):
             assert cause in server.problem
     await runner.cleanup()
+
+
+async def test_instructions_reach_only_those_who_are_offered_the_tools(world):
+    config = mcp_config(world, notes=NOTES | {"env": {"INSTRUCTIONS": "Look first."}})
+    app = await world.start(ERRAND_ADMINS="telegram:1", **config)
+    await until(lambda: "notes_write" in app.agent.toolbox.tools)
+    await world.ask("hi")
+    assert world.model.last.count("Look first.") == 1
+    await world.ask("hi", 2)
+    assert "Look first." not in world.model.last
