@@ -6,11 +6,13 @@
 -- errand:parked:PLATFORM        lines that wait for the platform's pace, by when
 -- errand:retries:PLATFORM       lines that wait for the platform to come back, by when
 -- errand:busy, errand:busy:PERSON  the lines that have work
+-- errand:crowd:CHAT             when a shared chat's next job may start
 -- errand:seen:EVENT             marks an event as received
 -- errand:rate:PERSON:MINUTE     how many messages they sent
 -- errand:set-aside:PERSON       jobs that could not be done
 
 local GROUP, MAX_SET_ASIDE = 'workers', 20
+local CROWD_BURST, CROWD_GAP_MS = 20, 20
 local ASIDE, DETOUR = '!aside', '!detour'
 
 local function work(line) return 'errand:work:' .. line end
@@ -40,9 +42,18 @@ local function issue(line)
   redis.call('HSET', work(line), 'ticket', ticket, 'lane', lane, 'platform', platform)
 end
 
-local function start(line, person, platform)
+local function start(line, person, platform, wait)
   redis.call('HSET', work(line), 'person', person, 'platform', platform, 'since', milliseconds())
-  issue(line)
+  if wait > 0 then redis.call('ZADD', parked(platform), milliseconds() + wait, line) else issue(line) end
+end
+
+-- A crowd in one chat is let in at a steady rate, so that other chats do not queue behind it.
+local function crowd_wait(chat)
+  if chat == '' then return 0 end
+  local key, now = 'errand:crowd:' .. chat, milliseconds()
+  local free_at = math.max(tonumber(redis.call('GET', key) or 0), now) + CROWD_GAP_MS
+  redis.call('SET', key, free_at, 'PX', free_at - now)
+  return free_at - now - CROWD_BURST * CROWD_GAP_MS
 end
 
 local function retire(lane, ticket)
@@ -133,7 +144,7 @@ local function admit(entry, limits)
   if redis.call('EXISTS', work(line)) == 0 then
     redis.call('SADD', 'errand:busy', line)
     if entry.person ~= '' then redis.call('SADD', busy(entry.person), line) end
-    start(line, entry.person, entry.platform)
+    start(line, entry.person, entry.platform, crowd_wait(entry.shared_chat))
   end
   return 'queued'
 end
@@ -208,7 +219,7 @@ function api.finish(line, holder, taken, sets_aside)
   if redis.call('EXISTS', queue(line)) == 0 then return close(line, person) end
   -- The next job goes to the back of its lane, so that no line can hog a worker.
   redis.call('DEL', work(line))
-  start(line, person, platform)
+  start(line, person, platform, 0)
 end
 
 -- The ticket may have been read and not yet begun, in which case it has no holder.

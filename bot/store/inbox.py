@@ -52,6 +52,7 @@ class Entry(msgspec.Struct):
     """With none, the event is only marked as received."""
     platform: str = ""
     is_urgent: bool = False
+    shared_chat: str = ""
     interrupts: tuple[str, ...] = ()
     overtakes: bool = False
     """It does not wait behind a question that is taking its time."""
@@ -65,9 +66,16 @@ class Entry(msgspec.Struct):
 
     @classmethod
     def of(cls, job: Job, person: str = "") -> "Entry":
-        encoded = msgspec.json.encode(job).decode()
+        encoded, place = msgspec.json.encode(job).decode(), job.incoming.place
+        chat = "" if place.private else f"{place.platform}:{place.chat}"
         return cls(
-            job.incoming.event, str(job.conversation), person, encoded, job.platform, job.is_urgent
+            job.incoming.event,
+            str(job.conversation),
+            person,
+            encoded,
+            job.platform,
+            job.is_urgent,
+            chat,
         )
 
 
