@@ -20,6 +20,7 @@ ARGUMENTS = {
     "weather": ["北京"],
     "search": ["ferns"],
     "remind": ["in 5 minutes tea", "每天早上八点 开会"],
+    "forget": ["", "yes"],
     "timezone": ["Shanghai"],
     "allow": ["telegram:5"],
     "deny": ["telegram:5"],

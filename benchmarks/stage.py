@@ -67,11 +67,13 @@ class Stage:
 
 @asynccontextmanager
 async def staged(platform="telegram", **settings):
+    """Of several platforms, answers are timed on the first."""
     with tempfile.TemporaryDirectory() as name, RedisServer(Path(name), *DURABLE) as server:
         async with World(Path(name), server.url) as world, Redis.from_url(server.url) as redis:
             bot = world.spawn(WATCHED, platform, **UNLIMITED | settings)
-            stage = Stage(world, getattr(world, platform), bot, redis)
-            await stage.platform.listening.wait()
+            stage = Stage(world, getattr(world, platform.split()[0]), bot, redis)
+            for name in platform.split():
+                await getattr(world, name).listening.wait()
             await stage.time("warm up")
             await asyncio.sleep(1.5)
             stage.longest_stall()

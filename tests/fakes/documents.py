@@ -13,7 +13,7 @@ def saved(write):
     return stream.getvalue()
 
 
-def pdf(*pages, password=None):
+def pdf(*pages, password=None, strokes=0):
     def dictionary(**items):
         return DictionaryObject({NameObject(f"/{key}"): value for key, value in items.items()})
 
@@ -23,7 +23,9 @@ def pdf(*pages, password=None):
         font = dictionary(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
         page[NameObject("/Resources")] = dictionary(Font=dictionary(F=font))
         content = ContentStream(None, writer)
-        content.set_data(f"BT /F 12 Tf 10 100 Td ({text}) Tj ET".encode())
+        content.set_data(
+            f"BT /F 12 Tf 10 100 Td ({text}) Tj ET".encode() + b" 0 0 m 9 9 l S" * strokes
+        )
         page.replace_contents(content)
     if password:
         writer.encrypt(password, algorithm="AES-128")
