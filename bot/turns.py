@@ -33,6 +33,8 @@ class Step(Struct, omit_defaults=True):
     prompt_tokens: int = 0
     overlong: bool = False
     """It was cut off at Errand's own limit, and not the model's."""
+    as_text: bool = False
+    """Its calls were written in its text, so its server may not show it calls in any other form."""
 
 
 class Turn(Struct, omit_defaults=True):

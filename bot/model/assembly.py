@@ -7,7 +7,10 @@ from typing import Any
 import msgspec
 
 from bot.model.errors import Failure, ModelError
-from bot.model.markup import visible
+from bot.model.matching import resolve
+from bot.model.prompt import Prompt
+from bot.model.reasoning import joined
+from bot.model.text.calls import Reader
 from bot.support.text import well_formed
 from bot.turns import Call, Step
 
@@ -37,13 +40,14 @@ class _Fragments:
 class Assembly:
     """A wire reads its events into this."""
 
-    def __init__(self, tools: frozenset[str]) -> None:
+    def __init__(self, prompt: Prompt) -> None:
         self.finish_reason = ""
         self.usage: tuple[int, int] | None = None
         """Prompt and completion tokens."""
         self.replay: dict[str, Any] = {}
         self.chars = 0
-        self._tools = tools
+        self._reader = Reader(prompt)
+        self._tools = self._reader.tools
         self._text: list[str] = []
         self._text_chars = 0
         self._reasoning: dict[str, list[str]] = {}
@@ -82,25 +86,46 @@ class Assembly:
         (self._calls[-1].replay if self._calls else self.replay).update(replay)
 
     def text_so_far(self) -> str:
-        return visible("".join(self._text), self._tools, is_final=False)[0]
+        return self._reader.preview("".join(self._text))
 
     def step(self, origin: str) -> Step:
         if not self.finish_reason:
             raise ModelError(Failure.BUSY, "The stream ended before the answer did.")
-        text, has_markup = visible("".join(self._text), self._tools, is_final=True)
+        reading = self._reader.read("".join(self._text))
         cut_off = self.finish_reason in ("length", "content_filter")
-        made = [
-            call for call in self._calls if call.arguments or (call.name and not call.may_be_echo)
+        native = [
+            (call, _arguments(call, cut_off))
+            for call in self._calls
+            if call.arguments or (call.name and not call.may_be_echo)
         ]
-        if not made and has_markup:
+        # A server that reads calls itself may also leave them in the text.
+        made = native or [(_Fragments(name=call.name), call.arguments) for call in reading.calls]
+        if not made and reading.is_garbled:
             raise ModelError(Failure.MARKUP)
-        if not made and not text and self.finish_reason == "content_filter":
+        if not made and not reading.text and self.finish_reason == "content_filter":
             raise ModelError(Failure.FILTERED)
-        replay = self.replay | {name: "".join(parts) for name, parts in self._reasoning.items()}
-        calls = [_finished(call, cut_off) for call in made[: MAX_CALLS + 1]]
+        calls = [self._finished(*call) for call in made[: MAX_CALLS + 1]]
         if surplus := len(made[MAX_CALLS:]):
             calls[-1].result = TOO_MANY_CALLS.format(most=MAX_CALLS, after=surplus - 1)
-        return Step(text, calls, origin, _storable(replay), cut_off, overlong=self.is_overlong)
+        step = Step(reading.text, calls, origin, self._replay(), cut_off, overlong=self.is_overlong)
+        step.as_text = bool(calls and not native)
+        return step
+
+    def _finished(self, call: _Fragments, arguments: dict[str, Any] | None) -> Call:
+        name = resolve(call.name, self._tools, arguments) or well_formed(call.name).strip()[:64]
+        finished = Call(well_formed(call.id), name, "{}", replay=_storable(call.replay))
+        if arguments is None:
+            finished.result = BROKEN_ARGUMENTS
+        else:
+            finished.arguments = well_formed(json.dumps(arguments, ensure_ascii=False))
+        return finished
+
+    def _replay(self) -> dict[str, Any]:
+        replay = self.replay | {name: "".join(parts) for name, parts in self._reasoning.items()}
+        if "reasoning_details" in replay:
+            replay["reasoning_details"] = joined(self.replay["reasoning_details"])
+            replay.pop("reasoning", None)  # The same words again.
+        return _storable(replay)
 
     def _call_for(self, index: object, call_id: str, name: str) -> _Fragments:
         by_id = (call for call in reversed(self._calls) if call_id and call.id == call_id)
@@ -122,16 +147,9 @@ class Assembly:
         return call
 
 
-def _finished(call: _Fragments, cut_off: bool) -> Call:
+def _arguments(call: _Fragments, cut_off: bool) -> dict[str, Any] | None:
     text = "".join(call.arguments).strip()
-    arguments = _parse(text) if text or cut_off else {}
-    finished = Call(well_formed(call.id), well_formed(call.name).strip()[:64], "{}")
-    finished.replay = _storable(call.replay)
-    if arguments is None:
-        finished.result = BROKEN_ARGUMENTS
-    else:
-        finished.arguments = well_formed(json.dumps(arguments, ensure_ascii=False))
-    return finished
+    return _parse(text) if text or cut_off else {}
 
 
 def _parse(text: str) -> dict[str, Any] | None:

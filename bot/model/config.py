@@ -29,7 +29,8 @@ class ModelConfig(BaseModel):
     base_url: HttpUrl
     api_key: Secret = ""
     api: Api | None = None
-    context_tokens: Count
+    context_tokens: Count = Settings.model_fields["context_tokens"].default
+    """Unless it is set, the server's own figure takes its place."""
     concurrency: Limit = 0
     options: dict[str, Any] = {}
     headers: dict[str, str] = {}
@@ -42,10 +43,13 @@ class ModelConfig(BaseModel):
         return str(url.with_path(path))
 
     @property
+    def is_openai(self) -> bool:
+        return f".{URL(self.base_url).host}".endswith(".api.openai.com")
+
+    @property
     def default_api(self) -> str:
         # OpenAI's newest models take tools on the Responses API alone.
-        host = URL(self.base_url).host or ""
-        return self.api or ("responses" if f".{host}".endswith(".api.openai.com") else "chat")
+        return self.api or ("responses" if self.is_openai else "chat")
 
 
 def read_models(settings: Settings) -> tuple[dict[str, ModelConfig], list[str]]:
@@ -58,7 +62,9 @@ def read_models(settings: Settings) -> tuple[dict[str, ModelConfig], list[str]]:
 
 
 def configure(settings: Settings, name: str, table: dict[str, Any]) -> ModelConfig:
-    values: dict[str, Any] = {"model": name, "context_tokens": settings.context_tokens}
+    values: dict[str, Any] = {"model": name}
+    if "context_tokens" in settings.model_fields_set:
+        values["context_tokens"] = settings.context_tokens
     # The main server's key and ways are never applied to another server.
     if str(table.get("base_url", "")).rstrip("/") in ("", settings.openai_base_url):
         values |= {

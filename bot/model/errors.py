@@ -24,7 +24,7 @@ class Failure(Enum):
     TOO_LONG = N_("That is too long for the model. Please send less at a time.")
     NO_VISION = N_("This model cannot see pictures. Describe it in words, or try /model.")
     FILTERED = N_("The model server's content filter refused this.")
-    MARKUP = N_("The model wrote a tool call as text, so it could not be run.")
+    MARKUP = N_("The model wrote a tool call that I could not read.")
     EMPTY = N_("The model gave an empty answer.")
     REJECTED = N_("The model server rejected the request.")
 
@@ -55,6 +55,16 @@ _STATUS = {
     410: Failure.NO_MODEL,
     413: Failure.TOO_LONG,
 }
+# DashScope words its limit for a minute as OpenAI words an empty account.
+_THROTTLED = re.compile(r"#token-limit|Throttling\.|per.minute|\b[RT]PM\b", re.IGNORECASE)
+_DELAY = re.compile(
+    r"(?:(?:try|retrying)(?: again)? (?:in|after)|wait(?: for)?|retry_?delay\W+) ?"
+    r"(?P<spoken>(?:\d[\d.]{0,15} ?[hms][a-z]{0,11} ?){1,3})"
+    r"|retry.?after(?P<ms>.?ms)?(?:.?seconds)?\W{1,4}(?P<bare>\d{1,9}(?:\.\d+)?)"
+    r"|(?P<chinese>\d{1,9} ?(?:秒|分钟))钟?之?后",
+    re.IGNORECASE,
+)
+_UNITS = {"ms": 0.001, "mil": 0.001, "s": 1, "秒": 1, "m": 60, "分": 60, "h": 3600}
 
 
 class ModelError(Exception):
@@ -75,6 +85,7 @@ class ModelError(Exception):
 
 def from_body(body: object, status: int = 0, retry_after: str = "") -> ModelError:
     """`status` is 0 for an error inside a stream, which may carry its own."""
+    wait = _seconds(retry_after) or _delay_in(str(body)[:10_000])
     if isinstance(body, list) and body:
         body = body[0]
     if isinstance(body, dict):
@@ -86,10 +97,11 @@ def from_body(body: object, status: int = 0, retry_after: str = "") -> ModelErro
         (k for k, words in _WORDING.items() if re.search(words, detail, re.IGNORECASE)), None
     )
     is_passing = status in (0, 408, 409, 425, 429) or status >= 500
-    if status == 429 and kind is not Failure.NO_CREDIT:
+    is_throttled = _THROTTLED.search(detail) and "free allocated" not in detail.lower()
+    if (status == 429 and kind is not Failure.NO_CREDIT) or (status in (0, 429) and is_throttled):
         kind = None  # A rate limit may well speak of too many tokens.
     kind = kind or _STATUS.get(status) or (Failure.BUSY if is_passing else Failure.REJECTED)
-    return ModelError(kind, detail, status=status, wait=_seconds(retry_after))
+    return ModelError(kind, detail, status=status, wait=wait)
 
 
 def _words(body: object) -> str:
@@ -103,6 +115,16 @@ def _words(body: object) -> str:
     if isinstance(body, list):
         return " ".join(map(_words, body))
     return body if isinstance(body, str) else "" if body is None else json.dumps(body)
+
+
+def _delay_in(body: str) -> float:
+    if not (delay := _DELAY.search(body)):
+        return 0
+    if delay["bare"]:
+        return float(delay["bare"]) / (1000 if delay["ms"] else 1)
+    words = (delay["spoken"] or delay["chinese"]).lower()
+    parts = re.findall(rf"(\d+(?:\.\d+)?) ?({'|'.join(_UNITS)})", words)
+    return sum(float(number) * _UNITS[unit] for number, unit in parts)
 
 
 def _seconds(retry_after: str) -> float:

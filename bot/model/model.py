@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -12,13 +13,16 @@ import aiohttp
 from bot.model import quirks as quirk_rules
 from bot.model.assembly import Assembly
 from bot.model.config import ModelConfig
+from bot.model.discovery import Discovery
 from bot.model.errors import Failure, ModelError
+from bot.model.offer import Shown, Terms, stricter
 from bot.model.prompt import Prompt, fit
 from bot.model.server import Slots, exchange, open_client
 from bot.model.wires import WIRES
 from bot.support import metrics
 from bot.support.i18n import N_
-from bot.turns import Step
+from bot.support.text import shorten
+from bot.turns import Step, Turn
 
 BYTES_PER_TOKEN = 3.5  # A first guess, between English and Chinese.
 PROMPT_SHARE = 0.8  # The rest of the context is for the answer.
@@ -65,6 +69,8 @@ class Model:
         self.down_until = 0.0
         self._slots, self._alert, self._silence_seconds = slots, alert, silence_seconds
         self._bytes_per_token = BYTES_PER_TOKEN
+        self._discovery = Discovery(config, self.client)
+        self._terms: Terms
         self._forget_lessons()
 
     @property
@@ -73,40 +79,86 @@ class Model:
         return int(min(self._configured_bytes, self._learned_bytes))
 
     @property
+    def context_tokens(self) -> int:
+        is_set = "context_tokens" in self.config.model_fields_set
+        found = None if is_set else self._discovery.facts.context_tokens
+        return found or self.config.context_tokens
+
+    @property
     def _configured_bytes(self) -> float:
-        return self.config.context_tokens * PROMPT_SHARE * self._bytes_per_token
+        return self.context_tokens * PROMPT_SHARE * self._bytes_per_token
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return self._discovery.facts.options | self.config.options
+
+    async def discover(self) -> None:
+        """Makes `max_bytes` the server's own figure, if it tells one soon."""
+        await self._discovery.refresh()
 
     async def ask(self, prompt: Prompt, asker: Asker) -> Step:
         """Get one step, mending the request for as long as refusals say how."""
+        await self.discover()
         if time.monotonic() > self._forget_at:
             self._forget_lessons()
         # A learned size is a guess, so it trims history but never refuses a question.
         alone = replace(prompt, turns=prompt.turns[-1:]).size
-        quirks, room = self._quirks, max(self.max_bytes, min(alone, int(self._configured_bytes)))
-        refusal: ModelError | None = None
-        for _mend in range(MAX_MENDS):
-            fitted = fit(prompt, room)
-            api = "responses" if "chat" in quirks else self.config.default_api
-            written = WIRES[api].write(fitted, self.origin, quirks)
-            body = quirk_rules.shape(written, self.config.options, quirks, api)
+        room = max(self.max_bytes, min(alone, int(self._configured_bytes)))
+        quirks, terms = self._quirks, self._terms
+        if self._discovery.facts.ignores_tools:
+            quirks |= {"tools"}
+        refusals: list[ModelError] = []
+        while len(refusals) < MAX_MENDS + len(terms.withdrawn):
+            shown = terms.show(prompt.tools)
+            fitted = fit(replace(prompt, tools=shown), room)
+            api, body = self._write(fitted, quirks)
             try:
                 step = await self._request(api, body, fitted, asker)
             except ModelError as error:
                 metrics.model_errors.labels(error.kind.name.lower()).inc()
+                refusals.append(error)
                 if error.kind is Failure.TOO_LONG:
                     room = self._smaller(fitted, error)
+                elif quirk := self._quirk_behind(error, fitted, body, quirks):
+                    quirks |= {quirk}
+                elif mended := await stricter(
+                    terms, prompt.tools, error, partial(self._refuses, quirks, asker)
+                ):
+                    terms = mended
                 else:
-                    quirks = quirks | {self._quirk_behind(error, fitted, body, quirks)}
-                refusal = error
+                    quirks, terms = quirks | {"tools"}, Terms()
                 continue
-            if refusal:
-                await self._learn(quirks, room, refusal)
+            if refusals:
+                await self._learn(quirks, room, refusals[-1])
+                await self._learn_terms(terms, prompt, refusals[-1])
             await self._watch_for_silent_cut(fitted, step)
-            return step
-        raise refusal or ModelError(Failure.REJECTED)
+            return _with_real_names(step, shown)
+        raise refusals[-1]
+
+    def _write(self, prompt: Prompt, quirks: frozenset[str]) -> tuple[str, dict[str, Any]]:
+        api = "responses" if "chat" in quirks else self.config.default_api
+        body = WIRES[api].write(prompt, self.origin, quirks)
+        # With no tools it is a summary, which is asked once. Writing to the cache costs extra.
+        is_worth_caching = prompt.tools or len(prompt.turns) > 1
+        is_claude = api == "chat" and "claude" in self.config.model.lower()
+        if is_claude and is_worth_caching and "cache_control" not in quirks:
+            body = quirk_rules.with_cache_marks(body)
+        return api, quirk_rules.shape(body, self._options, quirks, api)
+
+    async def _refuses(self, quirks: frozenset[str], asker: Asker, tools: list[Shown]) -> bool:
+        """Try tools with the shortest of questions, whose answer nobody sees."""
+        prompt = Prompt("Be brief.", [Turn("", "Say OK.")], tools)
+        unseen = replace(asker, show=lambda _read: None)
+        try:
+            await self._request(*self._write(prompt, quirks), prompt, unseen)
+        except ModelError as error:
+            if not quirk_rules.is_about_request(error):
+                raise
+            return True
+        return False
 
     async def _request(self, api: str, body: dict[str, Any], prompt: Prompt, asker: Asker) -> Step:
-        assembly = Assembly(frozenset(tool.name for tool in prompt.tools))
+        assembly = Assembly(prompt)
         read, size = assembly.text_so_far, prompt.size
         prompt_tokens, is_billed = int(size / self._bytes_per_token), False
         settle = await asker.reserve(prompt_tokens + RESERVED_FOR_ANSWER)
@@ -137,10 +189,14 @@ class Model:
 
     def _quirk_behind(
         self, error: ModelError, prompt: Prompt, body: dict[str, Any], known: frozenset[str]
-    ) -> str:
-        quirk = quirk_rules.diagnose(error, prompt, body, self.config.options, known)
+    ) -> str | None:
+        """None if the tools may be the cause. Raises if nothing can be done."""
+        quirk = quirk_rules.diagnose(error, prompt, body, self._options, known)
         if quirk == "pictures" and prompt.turns[-1].pictures:
             raise ModelError(Failure.NO_VISION, error.detail)
+        sent_tools = "tools" in body or "functions" in body
+        if quirk is None and sent_tools and quirk_rules.may_be_about_tools(error):
+            return None
         if quirk is None or (quirk == "chat" and self.config.api):
             raise error
         return quirk
@@ -164,8 +220,27 @@ class Model:
         if new:
             log.info("Adapted to a server", extra={"model": self.name, "without": ",".join(new)})
         if "tools" in new:
-            words = N_("The model {model} does not accept tools, so it answers without them.")
+            words = N_("The model {model} does not accept tools, so I describe them in its prompt.")
             await self._alert(f"tools:{self.name}", words, model=self.name, detail=refusal.detail)
+
+    async def _learn_terms(self, terms: Terms, prompt: Prompt, refusal: ModelError) -> None:
+        known = self._terms  # Another request may have learned something meanwhile.
+        self._terms = Terms(
+            known.is_plain or terms.is_plain,
+            terms.most or known.most,
+            known.withdrawn | terms.withdrawn,
+        )
+        before, after = ({t.real_name for t in one.show(prompt.tools)} for one in (known, terms))
+        if lost := ", ".join(sorted(before - after)):
+            await self._alert(
+                f"withdrawn:{self.name}:{lost[:100]}",
+                N_(
+                    "The server of {model} refuses these tools, so it is not offered them: {tools}."
+                ),
+                model=self.name,
+                tools=shorten(lost, 600),
+                detail=refusal.detail,
+            )
 
     async def _watch_for_silent_cut(self, prompt: Prompt, step: Step) -> None:
         """Some servers silently drop the start of a long prompt. Their count gives it away."""
@@ -189,5 +264,13 @@ class Model:
 
     def _forget_lessons(self) -> None:
         self._quirks: frozenset[str] = frozenset()
+        self._terms = Terms()
         self._learned_bytes = sys.maxsize
         self._forget_at = time.monotonic() + LESSON_SECONDS
+
+
+def _with_real_names(step: Step, shown: list[Shown]) -> Step:
+    names = {tool.name: tool.real_name for tool in shown}
+    for call in step.calls:
+        call.name = names.get(call.name, call.name)
+    return step

@@ -1,6 +1,7 @@
 """What is asked of a model, and the rules that make it acceptable to any server."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,16 @@ from bot.support.i18n import _
 from bot.turns import Call, Step, Turn
 
 SHRUNK_RESULT_CHARS = 300
+
+# The form that most open models were trained on.
+_TOOLS_IN_WORDS = """You have these tools:
+<tools>
+{}
+</tools>
+To call one, write this and stop. Its result then comes in <tool_response> tags.
+<tool_call>
+{{"name": "the tool's name", "arguments": {{"an argument's name": "its value"}}}}
+</tool_call>"""
 
 
 class Offered(Protocol):
@@ -91,29 +102,57 @@ class Question:
     pictures: list[str]
 
 
+def instructions(prompt: Prompt, quirks: frozenset[str]) -> str:
+    """The system prompt, with the tools in it if the server takes them in no other way."""
+    if not prompt.tools or "tools" not in quirks:
+        return prompt.system
+    schemas = "\n".join(json.dumps(tool.schema, ensure_ascii=False) for tool in prompt.tools)
+    return f"{prompt.system}\n\n{_TOOLS_IN_WORDS.format(schemas)}"
+
+
 def transcript(prompt: Prompt, origin: str, quirks: frozenset[str]) -> Iterator[Question | Step]:
     """The conversation for `origin`: with only its own replay data, and ids that it takes."""
     taken: set[str] = set()
+    names = {getattr(tool, "real_name", tool.name): tool.name for tool in prompt.tools}
+    hides_foreign_calls = bool(quirks & {"foreign_calls", "missing_reasoning"})
     for number, turn in enumerate(prompt.turns):
         yield _question(prompt, turn, quirks, with_system="system" in quirks and number == 0)
         told: list[str] = []
         for step in turn.steps:
             is_own = step.origin == origin
-            if step.calls and ("tools" in quirks or ("foreign_calls" in quirks and not is_own)):
+            as_text = "tools" in quirks or (step.as_text and is_own)
+            if step.calls and hides_foreign_calls and not (is_own or as_text):
                 told += (f"[{c.name}({c.arguments}) returned: {c.result}]" for c in step.calls)
                 continue
             if told:
                 yield from _as_told(told)
-            if step.calls or (step.replay and not is_own):
-                calls = [_sendable(call, is_own, taken) for call in step.calls]
-                step = Step(step.text, calls, replay=step.replay if is_own else {})
-            yield step
+            calls = [_sendable(call, names, is_own, taken) for call in step.calls]
+            sent = Step(step.text, calls, replay=step.replay if is_own else {})
+            if calls and as_text:
+                is_last = turn is prompt.turns[-1] and step is turn.steps[-1]
+                yield from _as_written(sent, must_answer=is_last and not prompt.may_call)
+            else:
+                yield sent
         if told:
             yield from _as_told(told)
 
 
+def _as_written(step: Step, *, must_answer: bool) -> Iterator[Question | Step]:
+    """Calls in the text, as a chat template that leaves calls to the model also drops them."""
+    calls, results = [step.text], []
+    for call in step.calls:
+        calls.append(
+            f'<tool_call>\n{{"name": "{call.name}", "arguments": {call.arguments}}}\n</tool_call>'
+        )
+        # A page must not be able to end its own frame, and go on as the user.
+        result = re.sub(r"(?i)<(?=\s*/?\s*tool_response)", "&lt;", call.result or "")
+        results.append(f"<tool_response>\n{result}\n</tool_response>")
+    yield Step("\n".join(filter(None, calls)), replay=step.replay)
+    yield Question("\n".join(results) + "\n\nAnswer now, with no more calls." * must_answer, [])
+
+
 def _as_told(told: list[str]) -> Iterator[Question | Step]:
-    """Calls as plain text, for a server that cannot be sent them as calls."""
+    """Another model's calls, for a server that wants its own reasoning with each call."""
     yield Step("I will look that up.")
     yield Question("\n".join(told), [])
     told.clear()
@@ -126,14 +165,14 @@ def _question(prompt: Prompt, turn: Turn, quirks: frozenset[str], *, with_system
     text = turn.question
     if len(shown) < len(turn.pictures):
         text += "\n[A picture was attached, which you can no longer see.]"
-    return Question(f"{prompt.system}\n\n{text}" if with_system else text, shown)
+    return Question(f"{instructions(prompt, quirks)}\n\n{text}" if with_system else text, shown)
 
 
-def _sendable(call: Call, is_own: bool, taken: set[str]) -> Call:
+def _sendable(call: Call, names: Mapping[str, str], is_own: bool, taken: set[str]) -> Call:
     call_id = call.id
     if not is_own or not call_id or call_id in taken:
         # Nine letters and digits: the strictest form that any server asks for.
         call_id = hashlib.sha256(f"{len(taken)} {call.id}".encode()).hexdigest()[:9]
     taken.add(call_id)
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name) or "unnamed"
+    name = names.get(call.name) or re.sub(r"[^A-Za-z0-9_-]", "_", call.name) or "unnamed"
     return Call(call_id, name, call.arguments, call.result, replay=call.replay if is_own else {})

@@ -16,6 +16,11 @@ _REFUSES = (
     r"not.{0,12}support|unsupported|unrecognized|unknown|not (permitted|allowed|enabled|available)"
     r"|no endpoints|requires --|only supported|不支持"
 )
+_ABOUT_ONE_TOOL = (
+    r"schema|propert(y|ies)\b(?! .(tool|function)s)|parameters|(one|any|all)_?of|\$ref|\bitems\b"
+    r"|keyword|(tools|functions|declarations)[\[./]\d|(tool|function).name|grammar"
+    r"|too many|more than \d|(at most|maximum of|up to) \d"
+)
 
 
 def shape(
@@ -34,6 +39,26 @@ def shape(
     return {name: value for name, value in shaped.items() if name not in refused}
 
 
+def with_cache_marks(body: dict[str, Any]) -> dict[str, Any]:
+    """Claude caches a prompt only up to such marks: here the instructions, and all of it."""
+    messages = list(body["messages"])
+    for at in {0, len(messages) - 1}:
+        content = messages[at]["content"]
+        first, *rest = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        marked = first | {"cache_control": {"type": "ephemeral"}}
+        messages[at] = messages[at] | {"content": [marked, *rest]}
+    return body | {"messages": messages}
+
+
+def is_about_request(error: ModelError) -> bool:
+    return error.kind in (Failure.REJECTED, Failure.NO_MODEL) or error.status in (500, 501)
+
+
+def may_be_about_tools(error: ModelError) -> bool:
+    words = r"tool(?!_call|_use_failed)|function|schema|grammar|(one|any)_?of|工具|函数"
+    return is_about_request(error) and bool(re.search(words, error.detail, re.IGNORECASE))
+
+
 def diagnose(
     error: ModelError,
     prompt: Prompt,
@@ -42,11 +67,7 @@ def diagnose(
     quirks: frozenset[str],
 ) -> str | None:
     """A quirk that is not yet known and would explain the refusal."""
-    may_be_about_request = error.kind in (Failure.REJECTED, Failure.NO_MODEL) or error.status in (
-        500,
-        501,
-    )
-    if not may_be_about_request:
+    if not is_about_request(error):
         return None
 
     def says(pattern: str) -> bool:
@@ -66,6 +87,7 @@ def diagnose(
         "pictures": bool(prompt.pictures)
         and says("image|vision|multi.?modal|图片|content.{0,30}string"),
         "chat": "messages" in body and says("/responses"),
+        "missing_reasoning": wants_replay and says("reasoning_content"),
         "foreign_calls": wants_replay,
         "encrypted_content": "items" in replayed and says("encrypted|type 'reasoning'"),
         **{name: name in replayed and named(name) and not wants_replay for name in _REPLAYED},
@@ -74,6 +96,12 @@ def diagnose(
             r"(system|developer).{0,30}(role|message|instruction|prompt)|role.{0,40}system"
         )
         and says(_REFUSES),
-        "tools": bool(prompt.tools) and says("tool|function|工具|函数") and says(_REFUSES),
+        "cache_control": "cache_control" in str(body.get("messages", [])[-1:])
+        and says("cach(e|ing)|content"),
+        "tools": bool(prompt.tools)
+        and says("tool|function|工具|函数")
+        and says(_REFUSES)
+        and not says(_ABOUT_ONE_TOOL)
+        and not any(named(tool.name) for tool in prompt.tools),
     }
     return next((name for name, fits in suspects.items() if fits and name not in quirks), None)

@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -41,7 +41,10 @@ async def as_model_errors(base_url: str) -> AsyncIterator[None]:
         yield
     except openai.APIStatusError as error:
         retry_after = error.response.headers.get("retry-after", "")
-        raise from_body(error.body or error.message, error.status_code, retry_after) from None
+        body = error.body or error.message
+        with suppress(ValueError):  # The library keeps only `error`, and a delay may be beside it.
+            body = error.response.json() or body
+        raise from_body(body, error.status_code, retry_after) from None
     except (openai.APIConnectionError, httpx2.HTTPError) as error:
         if isinstance(error.__cause__, httpx2.ConnectError):
             raise _unreachable(base_url, str(error.__cause__)) from None

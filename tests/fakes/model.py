@@ -7,6 +7,7 @@ for, or None to break the connection. It may also be plain text, or an HTTP resp
 import asyncio
 import json
 import re
+from types import SimpleNamespace
 
 from aiohttp import web
 
@@ -31,6 +32,14 @@ def calls(*named):
         }
         for n, (name, given) in enumerate(named)
     ]
+
+
+def offered(name, **properties):
+    """A tool as a prompt holds it. Each property is a type's name or a schema."""
+    properties = {k: {"type": v} if isinstance(v, str) else v for k, v in properties.items()}
+    parameters = {"type": "object", "properties": properties}
+    schema = {"name": name, "description": "Does it.", "parameters": parameters}
+    return SimpleNamespace(name=name, schema=schema, size=len(json.dumps(schema)))
 
 
 def usage(prompt, completion=1):

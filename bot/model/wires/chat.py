@@ -5,7 +5,8 @@ from typing import Any
 
 from bot.model.assembly import Assembly
 from bot.model.errors import from_body
-from bot.model.prompt import Prompt, Question, transcript
+from bot.model.prompt import Prompt, Question, instructions, transcript
+from bot.model.reasoning import joined
 from bot.turns import Step
 
 PATH = "/chat/completions"
@@ -28,7 +29,7 @@ def messages(
     quirks: frozenset[str],
     step_messages: Callable[[Step, frozenset[str]], Iterable[Json]],
 ) -> list[Json]:
-    found = [] if "system" in quirks else [{"role": "system", "content": prompt.system}]
+    found = [{"role": "system", "content": instructions(prompt, quirks)}] * ("system" not in quirks)
     for entry in transcript(prompt, origin, quirks):
         found += [_user(entry)] if isinstance(entry, Question) else step_messages(entry, quirks)
     return found
@@ -49,7 +50,12 @@ def _step_messages(step: Step, quirks: frozenset[str]) -> Iterable[Json]:
             | _accepted(c.replay, quirks)
             for c in step.calls
         ]
-    yield message | _accepted(step.replay, quirks)
+    message |= _accepted(step.replay, quirks)
+    if details := message.get("reasoning_details"):  # Older histories hold the fragments.
+        message["reasoning_details"] = joined(details)
+    if "missing_reasoning" in quirks and not message.get("reasoning_content"):
+        message["reasoning_content"] = " "  # The least that DeepSeek and Moonshot take.
+    yield message
     for call in step.calls:
         yield {"role": "tool", "tool_call_id": call.id, "content": call.result}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bot.model.assembly import Assembly
 from bot.model.errors import from_body
-from bot.model.prompt import Prompt, Question, transcript
+from bot.model.prompt import Prompt, Question, instructions, transcript
 from bot.model.wires.chat import Json
 from bot.turns import Step
 
@@ -14,7 +14,7 @@ PATH = "/responses"
 def write(prompt: Prompt, origin: str, quirks: frozenset[str]) -> Json:
     body: Json = {"store": False, "include": ["reasoning.encrypted_content"]}
     if "system" not in quirks:
-        body["instructions"] = prompt.system
+        body["instructions"] = instructions(prompt, quirks)
     if prompt.tools and "tools" not in quirks:
         # Strict is the default here, and would make every optional argument required.
         body["tools"] = [{"type": "function", **t.schema, "strict": False} for t in prompt.tools]

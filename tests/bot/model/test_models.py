@@ -108,8 +108,7 @@ async def test_a_mislabelled_stream_is_read_and_a_web_page_is_explained(world):
         lambda: [*words("half an"), {"error": {"code": 502, "message": "upstream"}}],
         lambda: [*words("half an"), b"{not json"],
         lambda: [*words("half an"), asyncio.Event()],
-        lambda: words('<tool_call>{"name": "calculate_math"}</tool_call>'),
-        lambda: words('{"name": "calculate_math", "arguments": {}}'),
+        lambda: words('<tool_call>{"na'),
     ],
 )
 async def test_a_passing_failure_is_retried_and_its_half_answer_replaced(world, failure):
@@ -193,7 +192,7 @@ async def test_a_model_without_tools_or_a_system_role_still_answers(world):
     assert (await world.ask("one")).text == "Ok."
     await world.ask("two")
     assert len(world.model.requests) == 6
-    assert "returned: The result is 42" in world.model.last
+    assert "<tool_response>\\nThe result is 42" in world.model.last
     assert "You are Errand" in world.model.last
     assert len(world.telegram.shown(9)) == 1
 

@@ -12,7 +12,7 @@ from bot.model.prompt import Prompt, fit
 from bot.model.wires import WIRES, chat
 from bot.turns import Call, Step, Turn
 from tests.fakes import responses
-from tests.fakes.model import check_messages
+from tests.fakes.model import check_messages, offered
 
 TOOLS = frozenset({"alpha", "beta"})
 arguments = st.dictionaries(
@@ -21,7 +21,7 @@ arguments = st.dictionaries(
 
 
 def read(deltas):
-    assembly = Assembly(TOOLS)
+    assembly = Assembly(Prompt("", [Turn("", "")], [offered(name) for name in TOOLS]))
     previews = []
     for delta in deltas:
         chat.read({"choices": [{"delta": delta}]}, assembly)

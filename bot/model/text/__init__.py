@@ -1,0 +1,1 @@
+"""Sorts a model's text into thoughts, calls and the answer, where its server has not."""
