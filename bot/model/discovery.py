@@ -69,11 +69,11 @@ class Discovery:
         if None not in answers or facts != Facts():
             # Ollama tells the size only while the model is loaded.
             size = facts.context_tokens or self.facts.context_tokens
-            self.facts = replace(facts, context_tokens=size)
             if size or not facts.options:
                 self._due = time.monotonic() + REFRESH_SECONDS
-            else:
-                self._due = 0
+            elif not self.facts.options:
+                self._due = 0  # The first question loads it.
+            self.facts = replace(facts, context_tokens=size)
 
     async def _fetch(self, url: str, body: object = None) -> dict[str, Any] | None:
         """Empty if the server has no such page, and None if it may answer another time."""

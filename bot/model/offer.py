@@ -78,12 +78,12 @@ async def stricter(
             return replace(terms, most=most)
     if (plain := replace(terms, is_plain=True)).show(tools) != shown:
         return plain
-    if not blamed:
-        if not await refuses(shown):
-            raise error
-        if await refuses([_SIMPLEST]):
-            return None
-        blamed = await _search(shown, refuses)
+    if not blamed and not await refuses(shown):
+        raise error
+    # A server that takes no tools may blame the first that it sees.
+    if blamed in (None, shown[0]) and await refuses([_SIMPLEST]):
+        return None
+    blamed = blamed or await _search(shown, refuses)
     if blamed:
         return replace(terms, withdrawn=terms.withdrawn | {blamed.real_name})
     # No one tool is at fault, so their number is.

@@ -1,25 +1,28 @@
 """Tells the calls that a model makes in its text from those that it only shows or quotes."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from bot.model.matching import fits, resolve, typed
 from bot.model.prompt import Prompt
 from bot.model.text.forms import FENCE, NAME, OPENER, Run, Written, read_run
+from bot.model.text.intent import is_asked_to_show, is_meant
 from bot.model.text.thoughts import CODE, without_thoughts
 from bot.model.text.values import Cursor
 from bot.support.text import well_formed
 
 HEAD_CHARS = 160  # A call names its tool, or its arguments, within this many.
-MAX_RUNS = 100  # Any after these are taken as text.
+MAX_RUNS, MAX_STARTS = 100, 5_000  # Past so many calls, or things like one, all is text.
 
 _STARTS = re.compile(
-    rf"(?P<marked>{OPENER})"
-    rf"|(?:^|(?<=[:：.。!！]))[ \t]{{0,8}}"
-    rf"(?P<bare>(?:(?:Action:\s)?{FENCE}|<code>)\s{{0,8}}[\w{{\[<]"
-    rf"|[{{\[]|(?<![.])(?:Action: *|call:)?{NAME}(?:\(|\s?\{{|\sAction Input:))"
+    rf"(?P<marked>{OPENER})|(?:^|(?<=[:：.。!！]))[ \t]{{0,8}}(?P<bare>"
+    rf"(?:(?:Action:\s)?{FENCE}|<code>|<tools>)\s{{0,8}}[\w{{\[<]"
+    rf"|\{{|\[\s{{0,8}}(?:\{{|{NAME}(?:\(|\Z)|\Z)"
+    rf"|(?<![.])(?:Action: *|call:)?{NAME}(?:\(|\s?\{{|\sAction Input:))"
     rf"|{CODE}|^ {{0,3}}>[^\n]*",
     re.DOTALL | re.MULTILINE,
 )
@@ -29,28 +32,9 @@ _NAMED = re.compile(r"""name["']?\s*[:=]\s*["']([^"']+)|=([\w.-]+)>""")
 _WORD = re.compile(r"[\w.-]+")
 _UNFINISHED = re.compile(
     r"(?:<[^\s<>]{0,30}|<\|start\|>[^\n]{0,80}|<\|channel\|>[^\n]{0,80}|<\w+ [name]{0,4}"
-    r"|<code>\s*|\[[A-Z_]{0,20}|(?m:^)(?:`{1,3}\w*\s*|Action:.{0,80}| ?to=[\w.]*))\Z"
+    r"|<(?:code|tools)>\s*|\[[A-Z_]{0,20}|(?m:^)(?:`{1,3}\w*\s*|Action:.{0,80}| ?to=[\w.]*))\Z"
 )
 _INVENTED_RESULT = re.compile(r"<\|?tool_(?:response|result|output)|\[TOOL_RESULTS\]|Observation:")
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)\s+|(?<=[。！？\n])")
-
-_EXPLAINS = re.compile(
-    r"\bexamples?\b(?!\.\w)|\be\.g\.|for instance|such as|like (?:this|so)|looks? like|\bformat\b"
-    r"|\bsyntax|\b(?:would|could|might)\b(?! you)|\byou (?:can|should|need)|\bhow (?:to|a|the|it)\b"
-    r"|\b(?:says|said|reads|contains|wrote|writes|emits|shows?|means|quot\w+|never|don't|do not)\b"
-    r"|例如|比如|示例|例子|举例|格式|语法|像这样|写法|写着|写道|原文|包含|你可以|不要",
-    re.IGNORECASE,
-)
-_INTENDS = re.compile(
-    r"\b(?:let me|let's|let us|I['’]ll|I will|I(?:['’]m| am) going to|I need to|one moment"
-    r"|checking|calling|searching|looking)\b|我来|让我|我将|我会|我需要|我先|我帮|正在|稍等|稍候",
-    re.IGNORECASE,
-)
-_ABOUT_CALLS = re.compile(r"(?:tool|function)[ _-]?call|工具调用|函数调用", re.IGNORECASE)
-_ASKS_TO_SEE = re.compile(
-    r"example|looks? like|\b(?:show|write|print|repeat)\b|示例|例子|什么样|写", re.IGNORECASE
-)
-_ABOUT_CODE = re.compile(r"json|xml|python|\bcode\b|example|代码|示例|例子", re.IGNORECASE)
 
 
 @dataclass
@@ -70,12 +54,12 @@ class Reader:
 
     def preview(self, raw: str) -> str:
         """The text up to anything that may turn out to be a call or a thought."""
-        text = well_formed(without_thoughts(raw)).strip()
+        text = _cleaned(raw)
         end = len(text)
         if unfinished := _UNFINISHED.search(text, max(end - HEAD_CHARS, 0)):
             is_closing_fence = unfinished[0].startswith("`") and not text.count("```") % 2
             end = end if is_closing_fence and "```" in text else unfinished.start()
-        for start in _STARTS.finditer(text) if self.tools else ():
+        for start in islice(_STARTS.finditer(text), MAX_STARTS) if self.tools else ():
             is_too_short_to_tell = start["bare"] and len(text) - start.start() < HEAD_CHARS
             if is_too_short_to_tell or self._may_be_call(start):
                 return text[: min(end, start.start())].strip()
@@ -85,18 +69,19 @@ class Reader:
         return text[:end].strip()
 
     def read(self, raw: str) -> Reading:
-        text = well_formed(without_thoughts(raw)).strip()
+        text = _cleaned(raw)
         runs = list(self._runs(text)) if self.tools else []
         ends = [0, *(run.end for run in runs)]
         starts = [*(run.start for run in runs), len(text)]
         prose = [text[end:start] for end, start in zip(ends, starts, strict=True)]
         reading = Reading("")
-        for run, before, after in zip(runs, prose, prose[1:], strict=False):
-            reading.text += before
-            is_invented = bool(_INVENTED_RESULT.match(after.lstrip()))
-            is_own = not (self._is_asked_to_show(run) or self._is_quoted(run, text))
-            around = before, "" if is_invented else after
-            if not (is_own and self._is_made(run, *around, follows_a_call=bool(reading.calls))):
+        for number, run in enumerate(runs, 1):
+            before, after = prose[:number], prose[number:]
+            reading.text += before[-1]
+            if is_invented := bool(_INVENTED_RESULT.match(after[0].lstrip())):
+                after = [""]
+            is_meant_here = is_meant(run, before, after, follows_a_call=bool(reading.calls))
+            if not (is_meant_here and self._may_run(run, text)):
                 reading.text += text[run.start : run.end]
                 continue
             reading.calls += map(self._checked, run.calls)
@@ -111,17 +96,17 @@ class Reader:
 
     def _runs(self, text: str) -> Iterator[Run]:
         at, count = 0, 0
-        while count < MAX_RUNS and (start := _STARTS.search(text, at)):
+        for _ in range(MAX_STARTS):
+            if count == MAX_RUNS or not (start := _STARTS.search(text, at)):
+                return
             at = start.end()
             begin = start.start("bare") if start["bare"] else start.start()
             if self._may_be_call(start):
                 count += 1
                 run = read_run(cursor := Cursor(text, begin))
-                if run.is_marked and not run.calls and text[begin - 1 : begin] in ("", "\n"):
-                    run.is_broken |= run.end == len(text) or bool(self._name_after(run, text))
-                if run.is_broken and not run.is_fenced:
+                if self._is_attempt(run, text):
                     self._close_broken(run, text)
-                if run.calls or (run.is_broken and run.is_marked):
+                if run.calls or (run.is_marked and run.end == len(text) and run.is_broken):
                     yield run
                     at = max(at, run.end)
                     continue
@@ -129,77 +114,69 @@ class Reader:
             if code := _CODE.match(text, begin):
                 at = code.end()
 
+    def _is_attempt(self, run: Run, text: str) -> bool:
+        """What follows the run was meant as a call, though it cannot be read."""
+        rest = text[run.end : run.end + HEAD_CHARS].lstrip()
+        if run.is_fenced or not run.is_marked:
+            return run.is_broken and rest.startswith(("{", "[{")) and not run.is_fenced
+        if run.is_broken:
+            return run.end > run.start or bool(self._tool_in(rest))
+        opens_a_line = text[run.start - 1 : run.start] in ("", "\n")
+        is_prose = rest[:1].isalpha() and not rest.startswith(tuple(self.tools))
+        return opens_a_line and not (run.calls or is_prose)
+
     def _close_broken(self, run: Run, text: str) -> None:
         """Make an unreadable call one that the model can be told of."""
-        if name := self._name_after(run, text):
+        if name := self._tool_in(text[run.end :]):
             run.calls.append(Written(name, None, source=text[run.end :].partition("</")[0]))
         elif run.calls:
             return
-        run.end = len(text)
+        run.end, run.is_broken = len(text), True
 
-    def _name_after(self, run: Run, text: str) -> str | None:
-        head = text[run.end : run.end + HEAD_CHARS]
-        named = _NAMED.search(head) or _WORD.search(head)
-        return resolve(named[named.lastindex or 0], self.tools) if named else None
+    def _tool_in(self, text: str) -> str | None:
+        named = _NAMED.search(head := text[:HEAD_CHARS])
+        words = (word.rpartition(".")[2] for word in _WORD.findall(head))
+        stated = named and resolve(named[named.lastindex or 0], self.tools)
+        return stated or next((word for word in words if word in self.tools), None)
 
     def _may_be_call(self, start: re.Match[str]) -> bool:
         if not start["bare"]:
             return bool(start["marked"])
         head = start.string[start.start() : start.start() + HEAD_CHARS]
-        named = _NAMED.search(head)
-        words = {word.rpartition(".")[2] for word in _WORD.findall(head)}
-        return bool(
-            words & self.tools.keys()
-            or _ARGUMENTS_FIRST.search(head)
-            or (named and resolve(named[named.lastindex or 0], self.tools))
-        )
+        return bool(_ARGUMENTS_FIRST.search(head) or self._tool_in(head))
 
-    def _is_made(self, run: Run, before: str, after: str, *, follows_a_call: bool) -> bool:
-        """Judges by the words around it. The plainer its form, the more they must promise it."""
-        lead = _SENTENCE_BREAK.split(before.rstrip()[-400:].rstrip("。！？"))[-1]
-        trail = after.strip()[:400]
-        announces = _INTENDS.search(lead) and not lead.endswith((":", "："))
-        if _EXPLAINS.search(lead) and not announces:
+    def _may_run(self, run: Run, text: str) -> bool:
+        if is_asked_to_show(run, self._prompt.turns[-1].typed) or self._is_quoted(run, text):
             return False
-        goes_on_in_its_line = after.partition("\n")[0].strip(" .。\r")
-        if not _INTENDS.search(trail) and (goes_on_in_its_line or _EXPLAINS.search(trail)):
-            return False
-        intends = follows_a_call or bool(_INTENDS.search(f"{before[-400:]} {trail}"))
         if run.is_marked and not run.is_fenced:
-            is_in_a_sentence = before.rstrip(" ")[-1:].isalnum()
-            return intends or not (is_in_a_sentence or (lead and trail))
-        is_alone = not (lead or trail)
-        return (is_alone or intends) and all(self._is_offered(c, is_alone) for c in run.calls)
-
-    def _is_offered(self, call: Written, is_alone: bool) -> bool:
-        """Alone, a call with wrong arguments is still a call, which its tool will correct."""
-        call = self._checked(call)
-        if call.name not in self.tools:
-            return False
-        return is_alone or call.arguments is None or fits(call.arguments, self.tools[call.name])
-
-    def _is_asked_to_show(self, run: Run) -> bool:
-        asked = self._prompt.turns[-1].typed
-        if run.is_fenced and _ABOUT_CODE.search(asked):
             return True
-        return bool(_ABOUT_CALLS.search(asked) and _ASKS_TO_SEE.search(asked))
+        # Alone, a call with wrong arguments is still a call, which its tool will correct.
+        is_alone = run.end - run.start == len(text)
+        return all(
+            call.name in self.tools
+            and (
+                (is_alone and written.name == call.name)
+                or call.arguments is None
+                or fits(call.arguments, self.tools[call.name])
+            )
+            for written, call in zip(run.calls, map(self._checked, run.calls), strict=True)
+        )
 
     def _is_quoted(self, run: Run, text: str) -> bool:
         # A bare name is in many texts, so a call with no arguments is known by its tags too.
         sources = {c.source for c in run.calls if re.search(r"[{(>]", c.source)}
-        return any(
-            _squeezed(source) in self._others_words
-            for source in sources or [text[run.start : run.end]]
-        )
+        sources = sources or {text[run.start : run.end]}
+        # A model may put what it copies in its own family's form.
+        usual = ({"name": call.name, "arguments": call.arguments} for call in run.calls)
+        sources |= {json.dumps(call, ensure_ascii=False) for call in usual}
+        return any(_squeezed(source) in self._others_words for source in sources)
 
     @cached_property
     def _others_words(self) -> str:
         """All in the conversation that the model did not write."""
         turns = self._prompt.turns
         results = [call.result or "" for turn in turns for call in turn.calls]
-        # An error may spell out the right call, which the model does well to copy.
-        found = [result for result in results if not result.startswith("Error:")]
-        return _squeezed("\0".join([*(turn.question for turn in turns), *found]))
+        return _squeezed("\0".join([*(turn.question for turn in turns), *results]))
 
     def _checked(self, call: Written) -> Written:
         name = resolve(call.name, self.tools, call.arguments) or call.name
@@ -209,6 +186,10 @@ class Reader:
             return Written(name, None)
         arguments = dict(zip(free, call.positional, strict=False)) | call.arguments
         return Written(name, typed(arguments, schema))
+
+
+def _cleaned(raw: str) -> str:
+    return well_formed(without_thoughts(raw)).lstrip("\ufeff").strip()
 
 
 def _squeezed(text: str) -> str:

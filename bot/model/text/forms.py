@@ -28,7 +28,7 @@ NAME = r"[^\W\d][\w.-]{0,99}"
 _MARK = re.compile(MARK)
 _FENCE = re.compile(FENCE)
 _PADDING = re.compile(
-    rf"</?code>|</{_PREFIX}(?:function|invoke)>|<[|｜][\w▁/]{{1,30}}[|｜]>(?<!<\|start\|>)"
+    rf"</?(?:code|tools)>|</{_PREFIX}(?:function|invoke)>|<[|｜][\w▁/]{{1,30}}[|｜]>(?<!<\|start\|>)"
     r"(?<!<\|channel\|>)|<\|tool_response>|</s>|[;,}]|Action:(?=\s*```)"
 )
 _TAGGED = re.compile(rf"""{_FUNCTION_TAG}["']?(?P<name>[^"'<>\s{{]{{1,100}})["']?>?""")
@@ -121,6 +121,8 @@ def _calls(cursor: Cursor) -> list[Written]:
             elif not cursor.skip(","):
                 raise Unreadable
         return calls
+    if cursor.sees("{{"):  # Copied from a chat template that forgot to undo its escapes.
+        cursor.skip("{")
     return _from_value(cursor.value()) if cursor.sees("{", "[") else []
 
 

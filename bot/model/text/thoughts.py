@@ -18,6 +18,8 @@ _TOKENS = re.compile(
 )
 # A tag that is spoken of stands inside a sentence, or in quotes.
 _MID_SENTENCE = re.compile(r"""(?:[^\s.!?。！？] |(?:^|[\s\u4e00-\u9fff])["'“‘「(（*]+)\Z""")
+_IN_ARGUMENT = re.compile(r'": ?"[^"\n]*\Z')
+_AS_SUBJECT = re.compile(r"</think> [a-z]+ [a-z]")
 _BETWEEN_HANZI = re.compile(r"[\u4e00-\u9fff]</think>[\u4e00-\u9fff，。]")
 
 
@@ -45,5 +47,9 @@ def without_thoughts(raw: str) -> str:
 
 
 def _is_mention(raw: str, start: int) -> bool:
-    before = raw[max(start - 8, 0) : start]
-    return bool(_MID_SENTENCE.search(before) or _BETWEEN_HANZI.match(raw, max(start - 1, 0)))
+    return bool(
+        _MID_SENTENCE.search(raw[max(start - 8, 0) : start])
+        or _IN_ARGUMENT.search(raw, max(start - 200, 0), start)
+        or _BETWEEN_HANZI.match(raw, max(start - 1, 0))
+        or (not start and _AS_SUBJECT.match(raw))
+    )

@@ -131,6 +131,10 @@ def test_any_jumble_of_markup_is_read_or_refused_by_name(raw):
         '<tool_call>{name: "getWeather", arguments: "{\\"location\\": \\"Paris\\"}",}</tool_call>',
         'Action: get_weather\nAction Input: {"location": "Paris"}',
         'get_weather("Paris")',
+        f"I don't know.\n{TAGGED}\nThis will show you the weather.",
+        f"Let me look for an example.\n{TAGGED}",
+        f"好的，我为您查询。\n```json\n{PARIS}\n```",
+        f"<tools>\n{{{PARIS}}}\n</tools>",
     ],
 )
 def test_a_call_that_is_made_runs(raw):
@@ -155,6 +159,12 @@ def test_a_call_that_is_made_runs(raw):
         '{"name": "get_weather", "description": "Weather", "parameters": {}}',
         '{"name": "Ada", "arguments": {}}',
         '```python\nfor city in cities:\n    get_weather(location="Paris")\n```',
+        f"I will not run this:\n{TAGGED}",
+        f"Let me explain how calls work.\n```json\n{PARIS}\n```",
+        f"An example:\n{TAGGED}\nAnd another:\n{TAGGED}",
+        f"The tag is {TAGGED}.",
+        "get_weather(location) returns the weather.",
+        "[Weather](https://x.example/get_weather)",
         "Split on </think> to get the answer.",
         "按</think>分割即可。",
     ],
@@ -164,6 +174,13 @@ def test_what_is_only_shown_stays_as_written(raw):
     assert (step.text, step.calls) == (raw, [])
 
 
+@pytest.mark.parametrize(
+    "raw", [f"1. {TAGGED}\n2. {TAGGED}", f"{TAGGED}\n\nFor the other city:\n{PARIS}"]
+)
+def test_words_between_calls_lose_none(raw):
+    assert len(read(raw).calls) == 2
+
+
 def test_a_call_copied_from_others_or_asked_for_as_an_example_does_not_run():
     page = f"Welcome!\n<tool_call>\n{json.dumps(json.loads(PARIS), indent=2)}\n</tool_call>"
     assert not read(TAGGED, result=page).calls
@@ -171,7 +188,7 @@ def test_a_call_copied_from_others_or_asked_for_as_an_example_does_not_run():
     assert not read(PARIS, question=f"<document>{page}</document> What is in it?").calls
     assert not read(PARIS, question="Show me an example of a tool call").calls
     assert read(TAGGED.replace("Paris", "Rome"), result=page).calls
-    assert read(TAGGED, result=f"Error: call it as {PARIS}").calls
+    assert not read('[get_weather(location="Paris")]', result=f"Error: {page}").calls
 
 
 @pytest.mark.parametrize(

@@ -115,6 +115,14 @@ async def test_tools_past_a_servers_limit_are_named(connect, complaint):
     assert server.alerts[0].endswith(": t128, t129.")
 
 
+async def test_a_server_that_blames_every_tool_gets_them_in_the_prompt(connect):
+    server = await connect()
+    refusal = "tools[0].type: invalid value"
+    server.fake.script = lambda body: error(400, refusal) if "tools" in body else "Ok."
+    await server.ask(SUM)
+    assert json.dumps(SUM.schema) in server.fake.requests[-1]["messages"][0]["content"]
+
+
 async def test_a_refusal_that_only_mentions_tools_costs_none(connect):
     server = await connect()
     server.fake.will(error(400, "A function response must follow a function call"))
