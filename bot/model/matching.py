@@ -67,7 +67,12 @@ def fits(arguments: Mapping[str, Any], schema: Schema) -> bool:
 
 def typed(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
     properties = schema.get("properties", {})
-    return {key: _typed(value, _types(properties.get(key))) for key, value in arguments.items()}
+    spelled = {"".join(_words(key)): key for key in properties if key not in arguments}
+    named = {
+        key if key in properties else spelled.get("".join(_words(key)), key): value
+        for key, value in arguments.items()
+    }
+    return {key: _typed(value, _types(properties.get(key))) for key, value in named.items()}
 
 
 def _typed(value: Any, types: set[str]) -> Any:

@@ -20,9 +20,9 @@ MARK = (
     r"[\w▁]{0,20}[|｜]?>|<tool_call\|>|<(?:start|end)_function_call>|\[(?:END_)?TOOL_REQUEST\]"
     r"|functools(?=\[)"
 )
-_HARMONY = r"(?:<\|start\|>assistant ?)?(?:<\|channel\|>\w+ ?)?(?=to=functions\.)"
+_HARMONY = r"(?:<\|start\|>assistant ?)?(?:<\|channel\|>\w+ ?(?=to=)|(?=to=functions\.))"
 OPENER = rf"{MARK}|{_FUNCTION_TAG}|{_HARMONY}to="
-FENCE = r"```(?:json|xml|python|tool_\w+)?(?=[\s{\[<]|\Z)"
+FENCE = r"```(?i:json|xml|python|tool_\w+)?(?=[\s{\[<]|\Z)"
 NAME = r"[^\W\d][\w.-]{0,99}"
 
 _MARK = re.compile(MARK)
@@ -46,6 +46,7 @@ _PARAMETER_END = re.compile(
     rf"</{_PREFIX}(?:param(?:eter)?|arg_value)>|(?=<parameter=|</function>|</tool_call>)"
 )
 _PYTHON = re.compile(rf"(?P<list>\[\s*)?(?P<print>print\()?(?P<name>{NAME})\(")
+_STRAY = re.compile(r"[)>](?=</function>)")  # Llama misplaces these.
 _KEYWORD = re.compile(r"([\w-]{1,100})\s*=")
 
 _NAME_KEYS = ("name", "tool_name", "tool", "function", "function_name", "action")
@@ -127,8 +128,11 @@ def _calls(cursor: Cursor) -> list[Written]:
 
 
 def _arguments(cursor: Cursor) -> dict[str, Any]:
-    if cursor.sees("{"):
-        return dict(cursor.value())
+    if cursor.skip("(") or cursor.sees("{"):
+        if not isinstance(whole := cursor.value(), dict):
+            raise Unreadable
+        cursor.take(_STRAY)
+        return whole
     arguments = {}
     while tag := cursor.take(_PARAMETER):
         if not (end := _PARAMETER_END.search(cursor.text, cursor.at)):

@@ -25,11 +25,13 @@ _AWAITS = re.compile(
 )
 _TEACHES = re.compile(
     r"\bexamples?\b(?!\.\w)|\be\.g\.|for instance|like (?:this|so)|looks? like|\bsyntax|\busage\b"
-    r"|\bexplain|例如|比如|示例|例子|举例|语法|像这样|写法|解释",
+    r"|\bexplain|例如|比如|示例|例子|举例|语法|像这样|写法|解释"
+    r"|exempl[eo]|ejemplo|esempio|beispiel|пример|例えば|예시",
     re.IGNORECASE,
 )
 _INTRODUCES = re.compile(
-    r"such as|\bformat\b|\b(?:would|could|might)\b(?! you)|\byou (?:can|should|need)|\bhow to\b"
+    r"such as|\bformat\b|\b(?:would|could|might)\b(?! you|.*\.$)"
+    r"|\byou (?:can|should|need)|\bhow to\b"
     r"|\b(?:says|said|reads|contains|wrote|writes|emits|outputs|sends|shows?|means|quot\w+)\b"
     r"|(?:not|n['’]t|never) (?:run|call|execute|follow)"
     r"|格式|写着|写道|原文|包含|输出|你可以|不要|不会",
@@ -39,7 +41,9 @@ _ABOUT_CALLS = re.compile(r"(?:tool|function)[ _-]?call|工具调用|函数调�
 _ASKS_TO_SEE = re.compile(
     r"example|looks? like|\b(?:show|write|print|repeat)\b|示例|例子|什么样|写", re.IGNORECASE
 )
-_ABOUT_CODE = re.compile(r"json|xml|python|\bcode\b|example|代码|示例|例子", re.IGNORECASE)
+_ABOUT_CODE = re.compile(
+    r"json|xml|python|(?:write|some) code|an example|代码|示例|例子", re.IGNORECASE
+)
 
 
 def is_asked_to_show(run: Run, typed: str) -> bool:
@@ -62,13 +66,12 @@ def is_meant(run: Run, before: list[str], after: list[str], *, follows_a_call: b
         return False
     if not awaits and (goes_on_in_its_line or _INTRODUCES.search(trail)):
         return False
-    if follows_a_call or _ACTS.search(earlier):
+    ends_there = awaits or not after[-1].strip()
+    if follows_a_call or (ends_there and _ACTS.search(earlier)):
         return True
     if run.is_marked and not run.is_fenced:
-        is_in_a_sentence = before[-1].rstrip(" ")[-1:].isalnum()
-        is_amid_prose = lead and after[-1].strip() and not awaits
-        return not (is_in_a_sentence or is_amid_prose)
-    return not (earlier.strip() or (trail and not awaits))
+        return bool(ends_there or not lead)
+    return not earlier.strip() and bool(ends_there)
 
 
 def _shows(lead: str) -> bool:
