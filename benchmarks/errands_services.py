@@ -38,13 +38,14 @@ class Services(FakeServices):
     async def _searxng(self, request):
         query = request.query["q"]
         found = [fact for key, fact in FACTS.items() if re.search(key, query, re.IGNORECASE)]
+        engines = request.query.get("engines", "bing").split(",")
         texts = ["Opening hours, maps and reviews.", *found, "Sign up for our newsletter."]
         results = [
             {
                 "url": f"https://news{n}.example/",
                 "title": "News",
                 "content": text,
-                "engines": ["bing"],
+                "engines": engines,
             }
             for n, text in enumerate(texts)
         ]

@@ -77,19 +77,19 @@ class Reader:
         reading = Reading("")
         for number, run in enumerate(runs, 1):
             before, after = prose[:number], prose[number:]
-            reading.text += before[-1]
             if is_invented := bool(_INVENTED_RESULT.match(after[0].lstrip())):
                 after = [""]
             is_meant_here = is_meant(run, before, after, follows_a_call=bool(reading.calls))
             if not (is_meant_here and self._may_run(run, text)):
-                reading.text += text[run.start : run.end]
+                reading.text += before[-1] + text[run.start : run.end]
                 continue
+            reading.text += "" if reading.calls else before[-1]
             reading.calls += map(self._checked, run.calls)
             reading.is_garbled = not reading.calls
             if is_invented:
                 break
         else:
-            # What follows the last call was written without its result, so it is no answer.
+            # What follows a call was written without its result, so it is no answer.
             reading.text += "" if reading.calls else prose[-1]
         reading.text = reading.text.strip()
         return reading

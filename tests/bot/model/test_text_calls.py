@@ -182,7 +182,9 @@ def test_what_is_only_shown_stays_as_written(raw):
     "raw", [f"1. {TAGGED}\n2. {TAGGED}", f"{TAGGED}\n\nFor the other city:\n{PARIS}"]
 )
 def test_words_between_calls_lose_none(raw):
-    assert len(read(raw).calls) == 2
+    step = read(raw)
+    assert len(step.calls) == 2
+    assert "other city" not in step.text
 
 
 def test_a_call_copied_from_others_or_asked_for_as_an_example_does_not_run():
