@@ -57,6 +57,7 @@ class Answering:
     async def begin(self, typed: str, replaces: str = "") -> Answer:
         try:
             async with self._occasion.interruptible():
+                await self._model.discover()
                 room = self._room() * 3 // 5
                 turn, notices = await question.compose(self._occasion, typed, max(room, 500))
         except TimeoutError:
