@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from bot.model.errors import Failure, ModelError
-from bot.model.matching import resolve
 from bot.model.prompt import Prompt
 from bot.model.reasoning import joined
 from bot.model.text.calls import Reader
+from bot.model.text.matching import resolve
 from bot.support.text import well_formed
 from bot.turns import Call, Step
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from bot.model.matching import fits, resolve, typed
 from bot.model.prompt import Prompt
 from bot.model.text.forms import FENCE, NAME, OPENER, Run, Written, read_run
 from bot.model.text.intent import is_asked_to_show, is_meant
+from bot.model.text.matching import fits, resolve, typed
 from bot.model.text.thoughts import CODE, without_thoughts
 from bot.model.text.values import Cursor
 from bot.support.text import well_formed

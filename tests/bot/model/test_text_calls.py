@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from bot.model.assembly import BROKEN_ARGUMENTS, Assembly
 from bot.model.errors import ModelError
-from bot.model.matching import resolve
 from bot.model.prompt import Prompt
 from bot.model.text.calls import Reader
+from bot.model.text.matching import resolve
 from bot.model.text.values import whole_value
 from bot.turns import Call, Step, Turn
 from tests.fakes.model import error, offered
