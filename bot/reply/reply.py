@@ -126,7 +126,10 @@ class Reply:
             parts = [Part(answer.text.strip()[:500])]
         most = self.place.max_messages or MAX_MESSAGES
         if len(answer.text) > FILE_FROM_CHARS or len(parts) + len(files) > most:
-            files = [File("answer.md", hide_keys(answer.text).encode()), *files][: most - 1]
+            files = [File("answer.md", hide_keys(answer.text).encode()), *files]
+            if len(files) >= most:
+                words = _("An answer takes {most} files, so I left out the rest.", most=most - 1)
+                parts, files = [Part(words)], files[: most - 1]
             parts = parts[: most - len(files)]
         if parts and answer.buttons:
             parts[-1] = msgspec.structs.replace(parts[-1], buttons=answer.buttons)
