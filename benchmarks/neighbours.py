@@ -28,7 +28,7 @@ def nap(seconds: int) -> None:
     "Sleep."
     time.sleep(seconds)
 """
-SLOW_RULE = {"at": "2022-01-01T00:00", "repeat": "FREQ=MINUTELY;INTERVAL=5;BYSECOND=0"}
+SLOW_RULE = {"when": "2022-01-01T00:00 FREQ=MINUTELY;INTERVAL=5;BYSECOND=0"}
 CALLS = {
     "nap": [("nap", {"seconds": 0})],
     "hang": [("nap", {"seconds": 600})] * 10,

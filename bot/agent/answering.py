@@ -18,7 +18,7 @@ from bot.model.errors import Failure, ModelError
 from bot.model.model import Asker
 from bot.model.prompt import Prompt
 from bot.reply.markdown import close_open_markup
-from bot.support.i18n import _
+from bot.support.i18n import LANGUAGES, _, language
 from bot.support.text import escape, link, shorten
 from bot.toolkit.context import NeedsApproval
 from bot.toolkit.toolbox import status_line
@@ -68,6 +68,10 @@ class Answering:
 
     async def carry_on(self, work: Work) -> Answer:
         occasion, self._work = self._occasion, work
+        # Tools' results follow the question, or they would pull the answer into English.
+        asked_in = question.written_in(f"{work.turn.typed} {work.turn.spoken}")
+        if not occasion.standing.preferences.language and asked_in in LANGUAGES:
+            language.set(asked_in)
         try:
             async with occasion.interruptible():
                 is_answered = await run_loop(work.turn, self, occasion.agent.settings.max_rounds)
@@ -185,7 +189,7 @@ class Answering:
     def _written(self, unfinished: str = "") -> str:
         """Words before a tool call belong to the answer too."""
         texts = [*(step.text for step in self._work.turn.steps), unfinished]
-        return "\n\n".join(filter(None, texts))
+        return question.STAMP.sub("", "\n\n".join(filter(None, texts)))
 
 
 def _source_list(sources: list[Source], answer: str) -> str:

@@ -25,6 +25,7 @@ async def run_call(occasion: Occasion, work: Work, turns: list[Turn], call: Call
     context = occasion.tool_context(
         approved=work.approved_round == len(work.turn.steps),
         tainted=trust.is_tainted(turns),
+        typed=f"{work.turn.typed}\n{work.turn.spoken}".strip(),
         is_own_words=partial(trust.is_own_words, work.turn),
         typed_links=partial(trust.typed_links, turns),
         known_links=frozenset(url for turn in turns for url in turn.links),

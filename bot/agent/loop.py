@@ -6,6 +6,8 @@ from typing import Protocol
 from bot.model.errors import Failure, ModelError
 from bot.turns import Call, Step, Turn
 
+MAX_FAILED_ROUNDS = 4
+
 
 class Driver(Protocol):
     async def ask_model(self, *, may_call: bool) -> Step: ...
@@ -48,6 +50,11 @@ async def run_loop(turn: Turn, driver: Driver, max_rounds: int) -> bool:
 
 
 def _is_circling(turn: Turn) -> bool:
-    """The last two rounds made the same calls and learned nothing new."""
+    """The last two rounds made the same calls and learned nothing new, or all keep failing."""
+    failures = [
+        all((c.result or "").startswith("Error:") for c in step.calls) for step in turn.steps
+    ]
+    if failures[-MAX_FAILED_ROUNDS:] == [True] * MAX_FAILED_ROUNDS:
+        return True
     rounds = [[(c.name, c.arguments, c.result) for c in step.calls] for step in turn.steps[-2:]]
     return len(rounds) == 2 and rounds[0] == rounds[1]

@@ -6,10 +6,11 @@ from bot.commands.lists import MAX_BUTTONS, after, selection
 from bot.commands.registry import command
 from bot.engine.command import Request
 from bot.features.reminders import phrases
-from bot.features.reminders.schedule import NeedsZone, describe
+from bot.features.reminders.schedule import describe
 from bot.jobs import Answer
 from bot.messages import Button
 from bot.support.i18n import N_, _
+from bot.toolkit.context import NeedsZone
 
 
 @command("remind", N_("Set a reminder"), N_("reminder"), required=True)

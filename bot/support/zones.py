@@ -1,5 +1,6 @@
 """Time zones as people name them."""
 
+import itertools
 import re
 from functools import cache
 from importlib.resources import files
@@ -54,3 +55,15 @@ def _zones_by_name() -> dict[str, str]:
 def zone_label(zone: ZoneInfo | str) -> str:
     offset = re.fullmatch(r"Etc/GMT([+-]\d+)", str(zone))
     return f"UTC{-int(offset[1]):+}" if offset else str(zone)
+
+
+def mentions_zone(text: str) -> bool:
+    """Whether a message may name a time zone, or a place that stands for one."""
+    if re.search(
+        r"\b[A-Z]{1,3}T\b|(?i:\b(?:utc|gmt|time|timezone)\b)|时区|时间", text := text[:2000]
+    ):
+        return True
+    words = re.findall(r"[a-z_/]+", text := fold(text))
+    pairs = map(" ".join, itertools.pairwise(words))
+    others = (name for names in _OTHER_NAMES.values() for name in names if not name.isascii())
+    return any(map(read_zone, [*words, *pairs])) or any(name in text for name in others)

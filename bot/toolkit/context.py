@@ -20,6 +20,10 @@ class NeedsApproval(Exception):
     """Pauses the turn. The message is the Markdown question that the asker is to approve."""
 
 
+class NeedsZone(Exception):
+    """A time of day means nothing until the person's time zone is known."""
+
+
 class Fields(Protocol):
     """What plugins keep about one person. /export and /forget cover it."""
 
@@ -73,6 +77,11 @@ class Schedule:
 
 
 class Reminders(Protocol):
+    def read(self, when: str, zone: ZoneInfo | None) -> Schedule | None:
+        """None unless every word is understood. Raises `NeedsZone`."""
+
+    def mentioned_in(self, message: str, zone: ZoneInfo) -> list[Schedule]: ...
+
     async def set(
         self,
         schedule: Schedule,
@@ -108,8 +117,10 @@ class ToolContext:
     """Links in the user's own messages, and the sources of earlier results."""
     typed_links: Callable[[], Iterable[str]] = tuple
     """Of those, the ones that the user typed, and did not merely quote."""
+    typed: str = ""
+    """The asker's own words in the message that is being answered."""
     is_own_words: Callable[[str], bool] = lambda _words: False
-    """Whether the asker said this in the very message that is being answered."""
+    """Whether they say this there."""
 
     def may_be_steered(self, words: str) -> bool:
         """Whether a stranger's text, and not the asker, could be behind these words."""

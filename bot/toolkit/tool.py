@@ -126,7 +126,7 @@ def build_tool(function: Any) -> Tool:
         try:
             checked = model.model_validate(given)
         except ValidationError as error:
-            raise ToolError(f"Invalid arguments. {describe(error)}") from None
+            raise ToolError(f"Invalid arguments. {describe(error)}\n{_usage(schema)}") from None
         values = {name.removeprefix("field_"): value for name, value in checked}
         call = partial(function, **values, **dict.fromkeys(injected, context))
         if inspect.iscoroutinefunction(function):
@@ -138,6 +138,15 @@ def build_tool(function: Any) -> Tool:
     return Tool(
         function.__name__, " ".join(docs.description.split()), schema, run, **function.tool_options
     )
+
+
+def _usage(schema: dict[str, Any]) -> str:
+    described = [
+        f"{name} ({'|'.join(map(str, kind.get('enum', ()))) or kind.get('type', 'any')}"
+        + (")" if name in schema.get("required", ()) else ", optional)")
+        for name, kind in schema.get("properties", {}).items()
+    ]
+    return f"Call it again with: {', '.join(described) or 'no arguments'}."
 
 
 def _as_result(value: object) -> Result:

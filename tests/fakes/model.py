@@ -52,11 +52,12 @@ def error(status, message, code=None, **headers):
 
 
 def question_in(body):
-    """The first line of the last user message."""
+    """The first line of the last user message, after its time."""
     content = [m for m in body.get("messages") or body["input"] if m.get("role") == "user"][-1][
         "content"
     ]
-    return (content if isinstance(content, str) else content[0]["text"]).partition("\n")[0]
+    text = content if isinstance(content, str) else content[0]["text"]
+    return re.sub(r"\A\[\w+day .*\]\s+", "", text).partition("\n")[0]
 
 
 def results_in(body):

@@ -85,7 +85,7 @@ async def test_the_model_knows_the_time_and_the_prefix_stays_the_same(world):
     world.model.will(calls(SUM))
     await world.ask("one", date=1798761600)
     await world.ask("two")
-    assert "(Sent on Friday 2027-01-01 08:00+08:00)" in world.model.last
+    assert "[Friday 2027-01-01 08:00+08:00]\\n\\none" in world.model.last
     bodies = [json.dumps(body).removesuffix("]}") for body in world.model.requests]
     assert bodies[1].startswith(bodies[0])
     assert bodies[2].startswith(bodies[1])
@@ -213,7 +213,7 @@ async def test_old_tool_results_shrink_before_anything_is_summarised(world):
 
 async def test_a_question_too_long_for_the_context_is_refused(world):
     await world.start(ERRAND_CONTEXT_TOKENS=1500)
-    assert "too long for the model" in (await world.ask("字" * 3000)).text
+    assert "太长" in (await world.ask("字" * 3000)).text
     assert not world.model.requests
 
 
@@ -240,3 +240,27 @@ async def test_language_follows_the_locale_then_the_setting(world):
     assert "new conversation" in (await world.ask("/new", language="en-GB")).text
     assert "新对话" in (await world.ask("/new", language="fr")).text
     assert "/weather" in (await world.ask("/help", language="zh-hans")).text
+
+
+async def test_a_question_in_chinese_is_steered_to_chinese_and_the_time_is_not_parroted(world):
+    await world.start()
+    world.model.will(calls(SUM), "[Monday 2027-01-04 08:00+08:00]\n十四")
+    assert (await world.ask("帮我算 2 + 3 * 4", language="en")).text == "十四"
+    assert "用中文回答" in world.model.last
+    assert world.model.results == ["结果是 14"]
+    world.model.will(calls(SUM))
+    await world.ask("what does 你好 mean here", 2)
+    assert "用中文回答" not in world.model.last
+    assert world.model.results == ["The result is 14"]
+
+
+async def test_errors_say_how_to_call_and_a_model_that_keeps_failing_must_answer(world):
+    await world.start()
+    world.model.script = lambda body: (
+        "No."
+        if body.get("tool_choice")
+        else calls(("get_weather", {"city": len(results_in(body))}))
+    )
+    assert (await world.ask("go")).text == "No."
+    assert len(world.model.results) == 4
+    assert "with: location (string), unit (celsius|fahrenheit, optional)" in world.model.results[0]

@@ -1,7 +1,12 @@
 import asyncio
+import re
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
 
 from tests.fakes import discord
-from tests.fakes.model import calls, words
+from tests.fakes.model import calls, results_in, words
 from tests.fakes.telegram import GROUP, refusal
 from tests.fakes.world import until
 
@@ -34,12 +39,11 @@ async def test_a_recurring_task_runs_tools_late_but_once_in_its_topic(world):
     await world.start(ERRAND_TIMEZONE="UTC+8")
     task = {
         "text": "Beijing's weather",
-        "at": "2020-01-01T07:00",
-        "repeat": "RRULE:FREQ=DAILY",
+        "when": "2020-01-01T07:00 RRULE:FREQ=DAILY",
         "is_task": True,
     }
     world.model.will(
-        calls(("set_reminder", task), ("set_reminder", task | {"repeat": "FREQ=MINUTELY"})), "Ok."
+        calls(("set_reminder", task), ("set_reminder", task | {"when": "every minute"})), "Ok."
     )
     await world.ask("/ask daily", chat=GROUP, message_thread_id=7, is_topic_message=True)
     assert "at most every 30 minutes" in world.model.results[1]
@@ -48,7 +52,7 @@ async def test_a_recurring_task_runs_tools_late_but_once_in_its_topic(world):
     fired = await world.answer_to(world.make_reminders_due(), GROUP)
     assert fired.text.startswith("Cold.")
     assert {params["message_thread_id"] for params in world.telegram.sent("sendMessage")} == {7}
-    assert "07:00 (UTC+8, every day)" in (await world.ask("/reminders")).text
+    assert "07:00 (UTC+8, every day, a task for me)" in (await world.ask("/reminders")).text
     assert "no reminders" in (await world.ask("/reminders", chat=GROUP - 1)).text
     assert len(world.telegram.shown(GROUP)) == 2
 
@@ -79,7 +83,7 @@ async def _is_paused(world):
 
 async def test_a_task_stops_when_its_owner_loses_the_role_that_let_them_in(world):
     await world.start("discord", ERRAND_ALLOWED=f"discord:{discord.ROLE}")
-    task = {"text": "report", "in_seconds": 60, "repeat": "FREQ=DAILY", "is_task": True}
+    task = {"text": "report", "in_seconds": 60, "when": "FREQ=DAILY", "is_task": True}
     world.model.will(calls(("set_reminder", task)), "Ok.")
     where = {"on": world.discord, "chat": discord.CHANNEL}
     await world.ask(f"<@{discord.APP}> daily", roles=[discord.ROLE], **where)
@@ -121,3 +125,37 @@ async def test_a_task_that_finds_the_queue_full_is_tried_again(world, monkeypatc
     await until(lambda: "full" in verdicts)
     gate.set()
     await until(lambda: "It is time" in world.telegram.shown(1)[-1].text)
+
+
+async def test_the_model_passes_the_users_words_and_the_time_shows_once(world):
+    await world.start(ERRAND_TIMEZONE="Asia/Shanghai")
+    arguments = {
+        "text": "开会",
+        "when": "明天下午3点",
+        "in_seconds": 5,
+        "timezone": "America/New_York",
+    }
+    world.model.script = lambda body: (
+        results_in(body)[0] if results_in(body) else calls(("set_reminder", arguments))
+    )
+    answer = await world.ask("明天下午3点提醒我开会")
+    tomorrow = datetime.now(ZoneInfo("Asia/Shanghai")).date() + timedelta(days=1)
+    assert answer.text.count(f"{tomorrow} 15:00 (Asia/Shanghai)") == answer.text.count("15:00") == 1
+    assert not answer.buttons
+
+
+@pytest.mark.parametrize(
+    ("typed", "time"),
+    [
+        ("remind me tomorrow at 8am: tea", {"when": "2060-01-31T08:00"}),
+        ("20分钟后提醒我喝茶", {"in_seconds": 20}),
+    ],
+)
+async def test_a_time_far_from_the_users_words_is_questioned(world, typed, time):
+    await world.start(ERRAND_TIMEZONE="UTC")
+    world.model.will(calls(("set_reminder", {"text": "tea", **time})))
+    question = await world.ask(typed)
+    assert re.search("You said “tomorrow at 8am”|你说的是“20分钟后”", question.text)
+    assert "no reminders" in (await world.ask("/reminders")).text
+    await world.ask("/approve")
+    assert "tea" in (await world.ask("/reminders")).text

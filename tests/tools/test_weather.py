@@ -1,5 +1,6 @@
 import asyncio
 import io
+import re
 
 import pytest
 from PIL import Image
@@ -24,9 +25,9 @@ async def weather(services, serve, make_context):
         "OPEN_METEO_API_KEY": "paid-key",
     }
 
-    def ask(location, direct=False, **more):
+    def ask(location, direct=False, typed="", **more):
         return build_tool(get_weather).run(
-            make_context(variables, direct=direct), {"location": location, **more}
+            make_context(variables, direct=direct, typed=typed), {"location": location, **more}
         )
 
     return ask
@@ -45,12 +46,12 @@ async def weather(services, serve, make_context):
     ],
 )
 async def test_the_right_place(weather, typed, place):
-    assert (await weather(typed)).text.startswith(f"{place}: ")
+    assert (await weather(typed)).text.startswith(f"{place} now: ")
 
 
 async def test_the_report_names_other_places_and_tomorrows_hours(weather, services):
-    text = (await weather("Paris", days=1)).text
-    assert "Other places of this name: Paris, Texas, United States." in text
+    text = (await weather("Paris", hourly=True)).text
+    assert "Other places of this name: Paris, Texas, United States" in text
     assert text.splitlines()[-2].count(":00 ") == 24
     assert services.asked("forecast")[0]["apikey"] == "paid-key"
 
@@ -59,6 +60,18 @@ async def test_the_unit_is_remembered(weather):
     assert ": 68°F" in (await weather("Paris, Texas", unit="Fahrenheit")).text
     assert "°F" in (await weather("Tokyo", unit=None)).text
     assert "12.5°C" in (await weather("Tokyo", unit="℃")).text
+    assert "°F" in (await weather("Tokyo")).text  # The user had not named that one.
+    await weather("Tokyo", unit="celsius", typed="东京多少摄氏度")
+    assert "°C" in (await weather("Tokyo")).text
+
+
+@pytest.mark.parametrize(
+    "both", ["Paris and Tokyo", "paris, Tokyo", "Paris、Tokyo", "Paris & Tokyo"]
+)
+async def test_two_places_in_one_argument_are_two(weather, both):
+    text = (await weather(both, days=1)).text
+    assert re.findall(r"^(\w+),.* now: ", text, re.MULTILINE) == ["Paris", "Tokyo"]
+    assert "By the hour" not in text
 
 
 async def test_requests_are_shared_and_cached_but_failures_are_not(weather, services):
@@ -75,7 +88,7 @@ async def test_requests_are_shared_and_cached_but_failures_are_not(weather, serv
 
 
 async def test_an_unknown_place_is_never_swapped_for_another(weather):
-    for typed in ("Atlantis", "Paris, Japan"):
+    for typed in ("Atlantis", "Paris, Japan", "Paris and Atlantis"):
         with pytest.raises(ToolError, match="no place called"):
             await weather(typed)
 

@@ -22,10 +22,15 @@ async def calculate_math(context: ToolContext, expression: str) -> Result:
         value = await isolated(_calculate, expression, seconds=MAX_SECONDS)
     except TooHeavy:
         raise ToolError(_("That takes too long to work out.")) from None
+    except ToolError as error:
+        if context.direct:
+            raise
+        raise ToolError(f"{error} This tool takes only numbers, operators and units.") from None
     asked = one_line(expression, 200).rstrip("=＝?？ ")
     # Given a bare number, small models go on calling tools.
     return Result(
-        value if context.direct else f"The result is {value}", escape(f"{asked} = {value}")
+        value if context.direct else _("The result is {value}", value=value),
+        escape(f"{asked} = {value}"),
     )
 
 

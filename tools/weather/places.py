@@ -3,6 +3,7 @@
 import asyncio
 import re
 import unicodedata
+from contextlib import suppress
 
 import msgspec
 
@@ -14,6 +15,9 @@ from tools.weather import api
 CACHE_SECONDS = 30 * 86400
 MAX_NAME_CHARS = 200
 MAX_OTHERS = 3
+MAX_PLACES = 5
+CITY_POPULATION = 500_000
+_LIST = re.compile(r"(?:,? (?:and|vs\.?|or) |[&;；、和与跟及])", re.IGNORECASE)
 
 _COUNTRY_NAMES = {"usa": "us", "america": "us", "uk": "gb", "britain": "gb", "uae": "ae"}
 _COORDINATES = re.compile(r"([-+]?\d{1,2}(?:\.\d+)?) ?[, ] ?([-+]?\d{1,3}(?:\.\d+)?)")
@@ -36,12 +40,38 @@ class Place(msgspec.Struct, frozen=True):
             dict.fromkeys(p for p in (self.admin1, self.country) if p and p != self.name)
         )
 
+    @property
+    def is_town(self) -> bool:
+        return self.feature_code.startswith("PPL")
+
     def __str__(self) -> str:
         return ", ".join(filter(None, (self.name, self.region)))
 
 
 class _Found(msgspec.Struct):
     results: list[Place] = []
+
+
+class NoSuchPlace(ToolError):
+    pass
+
+
+async def find_each(context: ToolContext, location: str) -> list[list[Place]]:
+    """One place, or several where a model has put them into one argument."""
+    try:
+        return [await find_places(context, location)]
+    except NoSuchPlace:
+        if 1 < len(names := _LIST.split(location[:MAX_NAME_CHARS])) <= MAX_PLACES:
+            return list(await asyncio.gather(*(find_places(context, name) for name in names)))
+        # After a comma comes a region as a rule, so here only large cities count as a list.
+        if 1 < len(names := re.split("[,，]", location[:MAX_NAME_CHARS])) <= MAX_PLACES:
+            with suppress(NoSuchPlace):
+                found = await asyncio.gather(*(find_places(context, name) for name in names))
+                if all(
+                    best.is_town and best.population > CITY_POPULATION for best, *_rest in found
+                ):
+                    return list(found)
+        raise
 
 
 async def find_places(context: ToolContext, location: str) -> list[Place]:
@@ -60,7 +90,7 @@ async def find_places(context: ToolContext, location: str) -> list[Place]:
         name, _space, region = name.rpartition(" ")
         found = await _candidates(context, name, [region])
     if not found:
-        raise ToolError(
+        raise NoSuchPlace(
             _(
                 "I found no place called “{name}”. Try its English name, or a larger town nearby.",
                 name=location[:80],
@@ -120,5 +150,8 @@ def _lies_in(place: Place, region: str) -> bool:
 
 def _weight(place: Place, name: str) -> float:
     """Population decides, with a lead for an exact name, and for a town over a whole region."""
-    is_town = place.feature_code.startswith("PPL")
-    return (place.population + 1) * (10 if _is_named(place, name) else 1) * (20 if is_town else 1)
+    return (
+        (place.population + 1)
+        * (10 if _is_named(place, name) else 1)
+        * (20 if place.is_town else 1)
+    )

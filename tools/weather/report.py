@@ -34,21 +34,23 @@ _SKIES = {
 _WEEKDAYS = (N_("Mon"), N_("Tue"), N_("Wed"), N_("Thu"), N_("Fri"), N_("Sat"), N_("Sun"))
 
 
-def for_model(place: Place, others: list[Place], forecast: Forecast, days: int) -> str:
-    """A forecast costs many tokens and drowns a small model, so it comes only if asked for."""
-    lines = [f"{place}: {_now(forecast)} (Open-Meteo.com)"]
-    if days:
-        lines.append(f"That is now, {forecast.now.time:%A %H:%M} there.")
+def for_model(
+    place: Place, others: list[Place], forecast: Forecast, days: int, *, hourly: bool
+) -> str:
+    """Days and hours cost many tokens and drown a small model, so they come only if asked for."""
+    now = _("{place} now: {weather}", place=place, weather=_now(forecast))
+    lines = [now + (f" ({forecast.now.time:%H:%M})" if days else "")]
     for number, day in enumerate(forecast.days[: days and max(days, 2)]):
-        lines.append(f"{day.date:%a %Y-%m-%d}: {_day(day, forecast)}")
+        name = (_("Today"), _("Tomorrow"))[number] if number < 2 else ""
+        lines.append(f"{name} {_date(day.date)}: {_day(day, forecast)}".strip())
         # Each hour of today and tomorrow; after that, every third.
         step = 1 if number < 2 else 3
         hours = [h for h in forecast.hours if h.time.date() == day.date and h.time.hour % step == 0]
-        if hours and number < HOURLY_DAYS:
+        if hourly and hours and number < HOURLY_DAYS:
             lines.append(f"  By the hour, with the chance of rain or snow: {_hours(hours)}")
     if others:
-        lines.append(f"Other places of this name: {'; '.join(map(str, others))}.")
-    return ("\n" if days else " ").join(lines)
+        lines.append(_("Other places of this name: {places}", places="; ".join(map(str, others))))
+    return "\n".join(lines)
 
 
 def _hours(hours: list[Hour]) -> str:

@@ -1,19 +1,25 @@
-"""Splits a /remind command into when and what."""
+"""Reads times from a /remind command, a tool's argument or a whole message."""
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
 from bot.features.reminders.grammar import READERS, When
-from bot.features.reminders.schedule import MAX_TEXT_CHARS, NeedsZone
+from bot.features.reminders.stored import MAX_TEXT_CHARS
 from bot.support.i18n import _
-from bot.toolkit.context import Schedule
+from bot.toolkit.context import NeedsZone, Schedule
 from bot.toolkit.tool import ToolError
 
 DEFAULT_HOUR = 9
+MAX_TIME_CHARS = 200
+UTC_ZONE = ZoneInfo("UTC")
+_FULL_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+_WORD_START = re.compile(r"(?<![A-Za-z0-9:./-])\w|[^\x00-\x7f]")
 _FILLER = re.compile(r"^(?:[\s,:，：]|(?:me|to|that)\s|提醒我?|叫我)+", re.IGNORECASE)
 # After a time of day these start the text, as in "at 8am night shift".
 _NOT_AFTER_CLOCK = re.compile(
@@ -26,12 +32,9 @@ _LATER_START = re.compile(
 
 
 def read(words: str, now: datetime, zone: ZoneInfo | None) -> tuple[Schedule, str]:
+    """A time and the reminder's text, in either order."""
     words = _FILLER.sub("", " ".join(words[: 2 * MAX_TEXT_CHARS].split()))
-    # Character by character, so that positions in the two stay the same.
-    plain = "".join(
-        one if len(same := unicodedata.normalize("NFKC", one)) > 1 else same for one in words
-    )
-    local = now.astimezone(zone or ZoneInfo("UTC"))
+    plain, local = _plain(words), now.astimezone(zone or UTC_ZONE)
     try:
         for start in (0, *(space.end() for space in _LATER_START.finditer(plain))):
             when, end = _scan(plain, start, When(local.date()))
@@ -46,6 +49,63 @@ def read(words: str, now: datetime, zone: ZoneInfo | None) -> tuple[Schedule, st
             "I could not tell when. Try: /remind in 10 minutes tea, /remind tomorrow at 8am "
             "call Mum, or /remind every weekday at 7:30 stand up"
         )
+    )
+
+
+def read_time(words: str, now: datetime, zone: ZoneInfo | None) -> Schedule | None:
+    """Words that are a time and nothing else. None unless all of them have one reading."""
+    plain, local = (
+        _plain(" ".join(words[:MAX_TIME_CHARS].split())).strip(".。 "),
+        now.astimezone(zone or UTC_ZONE),
+    )
+    if len(words) > MAX_TIME_CHARS:
+        return None
+    with suppress(ValueError, OverflowError):
+        if _FULL_TIME.match(plain):
+            given = datetime.fromisoformat(plain)
+            if not zone and not given.tzinfo:
+                raise NeedsZone
+            return Schedule(
+                given.replace(tzinfo=given.tzinfo or zone).astimezone(local.tzinfo), "", plain
+            )
+    for phrase in (plain, f"in {plain}", f"at {plain}", plain.removesuffix(" from now")):
+        with suppress(ValueError, OverflowError):
+            when, end = _scan(phrase, 0, When(local.date()))
+            if phrase and end == len(phrase) and not _could_be_either_half(when):
+                return Schedule(
+                    _resolve(when, local, is_zone_known=zone is not None), when.rule, plain
+                )
+    return None
+
+
+def times_in(message: str, now: datetime, zone: ZoneInfo) -> Iterator[Schedule]:
+    """Each time that a message mentions, wherever in it."""
+    plain, local, at = _plain(" ".join(message[:MAX_TEXT_CHARS].split())), now.astimezone(zone), 0
+    while start := _WORD_START.search(plain, at):
+        at = start.end()
+        with suppress(ValueError, OverflowError):
+            when, end = _scan(plain, start.start(), When(local.date()))
+            if end > start.start():
+                at = end
+                yield Schedule(
+                    _resolve(when, local, is_zone_known=True),
+                    when.rule,
+                    plain[start.start() : end].strip(),
+                )
+
+
+def _plain(words: str) -> str:
+    """Without full-width forms. Character by character, so that positions stay the same."""
+    return "".join(
+        one if len(same := unicodedata.normalize("NFKC", one)) > 1 else same for one in words
+    )
+
+
+def _could_be_either_half(when: When) -> bool:
+    """Such as "tomorrow at 3"."""
+    is_bare = when.clock is not None and when.period is None and not when.is_exact
+    return bool(
+        is_bare and when.clock and 0 < when.clock[0] < 7 and (when.day or when.rule or when.delay)
     )
 
 

@@ -5,15 +5,16 @@ import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from time import time
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
 from bot.features.person import Person
+from bot.features.reminders import phrases
 from bot.features.reminders.recurrence import times_after
-from bot.features.reminders.stored import MAX_REMINDERS, Reminder, Reminders
+from bot.features.reminders.stored import MAX_REMINDERS, MAX_TEXT_CHARS, Reminder, Reminders
 from bot.messages import Incoming, private_place
 from bot.support.i18n import N_, _
 from bot.support.isolate import TooHeavy, isolated
@@ -23,7 +24,6 @@ from bot.toolkit.context import Schedule
 from bot.toolkit.tool import ToolError
 
 MIN_MINUTES, MIN_TASK_MINUTES = 5, 30
-MAX_TEXT_CHARS = 1_000
 MAX_YEARS_AHEAD = 50
 RULE_SECONDS = 10
 
@@ -37,10 +37,6 @@ _REPEATS = {
 }
 
 
-class NeedsZone(Exception):
-    """A time of day means nothing until the person's time zone is known."""
-
-
 @dataclass(frozen=True)
 class Scheduler:
     """Sets reminders for the sender of one message."""
@@ -49,6 +45,12 @@ class Scheduler:
     person: Person
     incoming: Incoming
     can_be_reached: bool
+
+    def read(self, when: str, zone: ZoneInfo | None) -> Schedule | None:
+        return phrases.read_time(when, datetime.now(UTC), zone)
+
+    def mentioned_in(self, message: str, zone: ZoneInfo) -> list[Schedule]:
+        return list(phrases.times_in(message, datetime.now(UTC), zone))
 
     async def set(
         self,
@@ -103,6 +105,8 @@ def describe(reminder: Reminder, most_chars: int = 100) -> str:
     if reminder.rule:
         plain = re.sub(r";BYDAY=\w\w$|;BYMONTHDAY=\d+$", "", reminder.rule)
         remarks.append(_(_REPEATS[plain]) if plain in _REPEATS else f"🔁 {reminder.rule}")
+    if reminder.is_task:
+        remarks.append(_("a task for me"))
     if reminder.paused:
         remarks.append(_("paused, as it could not be delivered"))
     text = one_line(reminder.text, most_chars)

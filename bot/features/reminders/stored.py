@@ -13,6 +13,7 @@ from bot.platforms import installed
 from bot.store.connection import Script
 
 MAX_REMINDERS = 100  # For each account.
+MAX_TEXT_CHARS = 1_000
 ZONE_WANTED_SECONDS = 900
 
 _SCRIPT = Script(__file__)

@@ -10,7 +10,7 @@ from msgspec.json import encode
 from redis.exceptions import ResponseError
 
 from bot.store.connection import Argument, Store
-from bot.store.migration.format1_inbox import HIDDEN, Command, convert_line, person_in
+from bot.store.migration.format1_inbox import HIDDEN, Command, convert_line, person_in, update_calls
 from bot.support.i18n import LANGUAGES
 
 log = logging.getLogger(__name__)
@@ -115,6 +115,14 @@ async def _history(store: Store, key: str) -> list[Command]:
     return commands
 
 
+async def _approval(store: Store, key: str) -> list[Command]:
+    if not (kept := await store.call("GET", key)):
+        return []
+    update_calls(work := json.loads(kept))
+    work["turn"]["untrusted"] = work["turn"].get("untrusted") or not work["turn"].get("typed")
+    return [("SET", key, encode(work), "XX", "KEEPTTL")]
+
+
 async def _drop(_store: Store, key: str) -> list[Command]:
     return [("DEL", key)]
 
@@ -125,6 +133,7 @@ _CONVERTERS: dict[str, Callable[[Store, str], Awaitable[list[Command]]]] = {
     "person": _person,
     "queue": convert_line,
     "history": _history,
+    "approval": _approval,
     "due": _due,
     "tickets": _drop,
     "reminders": _reminders,

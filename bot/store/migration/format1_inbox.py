@@ -32,6 +32,8 @@ async def convert_line(store: Store, key: str) -> list[Command]:
     }
     progress |= {"note": old["note"]} if "note" in old else {}
     progress |= {"stop": True} if "stop" in old else {}
+    if "work" in progress:
+        update_calls(progress["work"])
     for holder in filter(None, (progress.get("work"), progress.get("answer"))):
         for file in holder.get("files", ()):
             commands += _store_file(file, person, jobs[0]["incoming"]["event"])
@@ -52,6 +54,17 @@ async def convert_line(store: Store, key: str) -> list[Command]:
         # A parked line gets its ticket from the first replica that has its platform.
         ("ZADD", f"errand:parked:{platform}", jobs[0]["incoming"]["sent_at"], line),
     ]
+
+
+def update_calls(work: Json) -> None:
+    """`set_reminder` took `at` and `repeat`, which are now both in `when`."""
+    for call in (call for step in work["turn"].get("steps", ()) for call in step.get("calls", ())):
+        if call["name"] == "set_reminder" and "result" not in call:
+            given = json.loads(call["arguments"])
+            at, repeat = given.pop("at", None), given.pop("repeat", None)
+            if at or repeat:
+                given["when"] = f"{at or ''} {repeat or ''}".strip()
+            call["arguments"] = json.dumps(given, ensure_ascii=False)
 
 
 def as_job(message: str) -> Json:

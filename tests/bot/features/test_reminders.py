@@ -2,11 +2,12 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from bot import ToolError
+from bot import NeedsZone, ToolError
 from bot.features.reminders import phrases
 from bot.features.reminders.recurrence import times_after
-from bot.features.reminders.schedule import NeedsZone
 
 PARIS = ZoneInfo("Europe/Paris")
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=PARIS)
@@ -77,3 +78,43 @@ def test_what_is_unclear_is_not_guessed():
 def test_recurrence_across_clock_changes(rule, start, expected):
     times = times_after(rule, start, "Europe/Paris", MONDAY_NOON.timestamp(), 3)
     assert [f"{datetime.fromtimestamp(one, PARIS):%d %H:%M%z}" for one in times] == expected
+
+
+@pytest.mark.parametrize(
+    ("when", "expected"),
+    [
+        ("30分钟", "01-04 12:30"),
+        ("20 minutes from now", "01-04 12:20"),
+        ("Tomorrow 15:00.", "01-05 15:00"),
+        ("2027-02-01T08:00Z", "02-01 09:00"),
+        ("tomorrow at 8", "01-05 08:00"),
+        ("tomorrow at 3", None),
+        ("明天3点", None),
+        ("in an hour and a half", None),
+        ("three weeks from tomorrow", None),
+        ("every day at 8am until Friday", None),
+        ("2027-02-30 08:00", None),
+        ("", None),
+    ],
+)
+def test_a_tools_time_is_read_whole_or_not_at_all(when, expected):
+    schedule = phrases.read_time(when, MONDAY_NOON, PARIS)
+    assert (schedule and f"{schedule.start:%m-%d %H:%M}") == expected
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["tomorrow", "at 8pm", "in 2 days", "every", "Friday", "明天", "下午", "3点", "99", ":"]
+        ),
+        max_size=5,
+    ),
+    st.integers(0, 5),
+)
+def test_an_unknown_word_in_a_tools_time_is_never_skipped(words, at):
+    assert (
+        phrases.read_time(" ".join([*words[:at], "except", *words[at:]]), MONDAY_NOON, PARIS)
+        is None
+    )
+    message = " ".join(words)
+    assert all(one.wording in message for one in phrases.times_in(message, MONDAY_NOON, PARIS))

@@ -62,6 +62,7 @@ async def test_work_under_way_goes_on(world, store):
     assert "08:00 (Europe/Paris): call" in (await world.ask("/timezone Paris", 8)).text
     await world.ask("/approve", 5)
     assert world.model.results == ["It rang."]
+    assert "2060-01-01 07:00 (Asia/Tokyo, every day" in (await world.ask("/approve", 13)).text
     assert not await store.redis.keys("errand:files*")
 
 
