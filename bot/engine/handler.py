@@ -64,9 +64,21 @@ class Handler:
     async def set_aside(self, ticket: Ticket, words: str) -> None:
         """For a job that cannot be done. Its sender is told through a job of its own."""
         try:
-            if not ticket.job.notice:  # A notice of a notice could go on for ever.
-                await self.notices.reply(ticket.job.incoming, _(words))
-            await self._close_trigger(ticket.job, Outcome.SET_ASIDE)
+            job, sent = ticket.job, ticket.progress.sent
+            with suppress(Exception):  # Their record may be what is damaged.
+                language.set((await self.people.standing(job.incoming)).language)
+            # The notice takes the place of a preview, but of nothing that is final.
+            shown = job.incoming.placeholder
+            if sent:
+                shown = sent.messages[0] if sent.messages and not sent.done else ""
+            if not job.notice:  # A notice of a notice could go on for ever.
+                to = replace(
+                    job.incoming,
+                    place=ticket.progress.thread or job.incoming.place,
+                    placeholder=shown,
+                )
+                await self.notices.reply(to, _(words))
+            await self._close_trigger(job, Outcome.SET_ASIDE)
         except Exception:
             log.exception("The sender of a message that was set aside could not be told")
         metrics.turns.labels(ticket.lane.platform, Outcome.SET_ASIDE).inc()
