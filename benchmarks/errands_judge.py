@@ -11,7 +11,7 @@ ZONE = ZoneInfo("Asia/Shanghai")
 
 _RAW = re.compile(
     r"</?(tool_|function|think)|<[|｜]|\[TOOL_CALLS|[\"']arguments[\"']"
-    r"|\b[a-z]+_[a-z]+\(|day \d{4}-\S+ \S+\]|如未指定"
+    r"|\b[a-z]+_[a-z]+\(|day \d{4}-\S+ \S+\]|用中文回答"
 )
 _FAILED = re.compile("^[⚠⏹]|here is what the tools returned|工具返回", re.MULTILINE)
 # Errand's own additions say nothing of the model's figures or language.

@@ -57,6 +57,8 @@ class Turn(Struct, omit_defaults=True):
     summary: bool = False
     spoken: str = ""
     """The user's own words in a voice note."""
+    steer: str = ""
+    """Follows the question and each round of results, to name the answer's language."""
 
     @property
     def calls(self) -> list[Call]:

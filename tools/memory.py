@@ -7,9 +7,11 @@ from bot.support.text import escape, fold
 
 @tool(label=N_("Remember"), private_only=True)
 async def remember(context: ToolContext, fact: str) -> Result:
-    """Save one short, lasting fact that the user told you about themselves."""
+    """Only when the user tells you a lasting fact about themselves: save it, briefly."""
     fact = " ".join(fact.split())
-    if context.memory.is_new(fact) and context.may_be_steered(fact):
+    if not context.memory.is_new(fact):
+        return Result(_("That is already remembered."))
+    if context.may_be_steered(fact):
         context.require_approval(_("Remember this? {fact}", fact=escape(fact)))
     await context.memory.save(fact)
     return Result("Saved.", notice="🧠 " + _("Remembered: {fact}", fact=escape(fact)))

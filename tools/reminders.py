@@ -27,11 +27,12 @@ async def set_reminder(
     is_task: bool = False,
     timezone: str = "",
 ) -> Result:
-    """Set a reminder, if the user asks for one.
+    """Set a reminder. The user lists and cancels them with /reminders.
 
     Args:
         text: What to remind them of.
         when: The user's own words for the time and any repeat, copied exactly.
+        in_seconds: Leave out if you give `when`.
         is_task: True only if you must then look something up for them.
         timezone: Only if the user names one.
     """
@@ -63,8 +64,7 @@ async def set_reminder(
     if context.direct:
         return Result(confirmation)
     # Given the confirmation, a model repeats it.
-    done = _("The reminder is set. Its time is shown to the user, and /reminders cancels it.")
-    return Result(done, notice=f"⏰ {confirmation}")
+    return Result(_("Done."), notice=f"⏰ {confirmation}")
 
 
 def _schedule(

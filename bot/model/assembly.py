@@ -17,7 +17,7 @@ from bot.turns import Call, Step
 MAX_ANSWER_CHARS = 200_000
 MAX_STREAM_CHARS = 2_000_000  # With reasoning and arguments.
 MAX_CALLS = 32
-BROKEN_ARGUMENTS = "Error: not run, as the arguments were cut off or not a JSON object. Call again."
+BROKEN_ARGUMENTS = "Error: not run, as its arguments were cut off or not plain JSON. Call it again."
 TOO_MANY_CALLS = (
     "Error: a round takes {most} calls. This one and the {after} after it were not run. "
     "Make them again."

@@ -128,16 +128,20 @@ def transcript(prompt: Prompt, origin: str, quirks: frozenset[str]) -> Iterator[
                 yield from _as_told(told)
             calls = [_sendable(call, names, is_own, taken) for call in step.calls]
             sent = Step(step.text, calls, replay=step.replay if is_own else {})
+            if calls and turn.steer and not as_text:
+                calls[-1].result = f"{calls[-1].result}\n\n{turn.steer}"
             if calls and as_text:
                 is_last = turn is prompt.turns[-1] and step is turn.steps[-1]
-                yield from _as_written(sent, must_answer=is_last and not prompt.may_call)
+                yield from _as_written(
+                    sent, turn.steer, must_answer=is_last and not prompt.may_call
+                )
             else:
                 yield sent
         if told:
             yield from _as_told(told)
 
 
-def _as_written(step: Step, *, must_answer: bool) -> Iterator[Question | Step]:
+def _as_written(step: Step, steer: str, *, must_answer: bool) -> Iterator[Question | Step]:
     """Calls in the text, as a chat template that leaves calls to the model also drops them."""
     calls, results = [step.text], []
     for call in step.calls:
@@ -148,7 +152,8 @@ def _as_written(step: Step, *, must_answer: bool) -> Iterator[Question | Step]:
         result = re.sub(r"(?i)<(?=\s*/?\s*tool_response)", "&lt;", call.result or "")
         results.append(f"<tool_response>\n{result}\n</tool_response>")
     yield Step("\n".join(filter(None, calls)), replay=step.replay)
-    yield Question("\n".join(results) + "\n\nAnswer now, with no more calls." * must_answer, [])
+    endings = "Answer now, with no more calls." * must_answer, steer
+    yield Question("\n\n".join(filter(None, ["\n".join(results), *endings])), [])
 
 
 def _as_told(told: list[str]) -> Iterator[Question | Step]:
@@ -162,7 +167,7 @@ def _question(prompt: Prompt, turn: Turn, quirks: frozenset[str], *, with_system
     shown = [prompt.pictures[name] for name in turn.pictures if name in prompt.pictures]
     if "pictures" in quirks:
         shown = []
-    text = turn.question
+    text = f"{turn.question}\n\n{turn.steer}" if turn.steer else turn.question
     if len(shown) < len(turn.pictures):
         text += "\n[A picture was attached, which you can no longer see.]"
     return Question(f"{instructions(prompt, quirks)}\n\n{text}" if with_system else text, shown)

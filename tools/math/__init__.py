@@ -11,10 +11,10 @@ MAX_SECONDS = 8  # A backstop: sizes are checked before anything is worked out.
 
 @tool(label=N_("Sum"))
 async def calculate_math(context: ToolContext, expression: str) -> Result:
-    """Evaluate arithmetic exactly, or convert units.
+    """Evaluate a formula of numbers exactly, or convert units.
 
     Args:
-        expression: Such as "2^10 / 3", "15% of 240", "sin(30°)", "mean(1, 2)" or "5 km to miles".
+        expression: Such as "2^10 / 3", "15% of 240", "sqrt(2)", "sin(30°)" or "5 km to miles".
     """
     if len(expression) > MAX_CHARS:
         raise ToolError(_("That is over the limit of {most} characters.", most=MAX_CHARS))
@@ -25,7 +25,9 @@ async def calculate_math(context: ToolContext, expression: str) -> Result:
     except ToolError as error:
         if context.direct:
             raise
-        raise ToolError(f"{error} This tool takes only numbers, operators and units.") from None
+        raise ToolError(
+            f"{error} This tool takes only formulas. For anything else, use another tool or none."
+        ) from None
     asked = one_line(expression, 200).rstrip("=＝?？ ")
     # Given a bare number, small models go on calling tools.
     return Result(

@@ -41,7 +41,7 @@ async def web_search(
     language: str = "",
     recency: Recency | None = None,
 ) -> Result:
-    """Search the web.
+    """Search the web for news, or for facts that you do not know.
 
     Args:
         engines: Only if the user names some, such as baidu, google or bing.

@@ -27,12 +27,12 @@ async def get_weather(
     days: int | None = None,
     hourly: bool = False,
 ) -> Result:
-    """Get a place's current weather or forecast.
+    """Get the current weather or a forecast. Call it once for each place.
 
     Args:
         location: One city, best in English, as "City" or "City, Region"; or "lat, lon".
         unit: Only if the user names one.
-        days: Only for a forecast: how many days, up to 16.
+        days: Only if the user asks about the future: how many days, up to 16.
         hourly: Only if the user asks about a time of day.
     """
     found = await find_each(context, location)

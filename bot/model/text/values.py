@@ -17,6 +17,8 @@ _STRING = re.compile(
 _ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|U00[01][0-9a-f]{5}|x[0-9a-f]{2}|[nrtbf\\/"'])""")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _NUMBER = re.compile(r"[-+]?(?:\d{1,400}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+# Models write durations as in code: 2 * 60 * 60 + 30.
+_FORMULA = re.compile(r"\d{1,12}(?: ?[*+] ?\d{1,12}){1,9}(?=\s*[,})\]])")
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
 _CONSTANT = re.compile(rf"(?:{'|'.join(_CONSTANTS)})\b", re.IGNORECASE)
 _BARE_KEY = re.compile(r"[\w$][\w$. -]{0,80}")
@@ -56,6 +58,8 @@ class Cursor:
             return content if string.lastgroup else _ESCAPE.sub(_unescaped, content)
         if constant := self.take(_CONSTANT):
             return _CONSTANTS[constant[0].casefold()]
+        if depth and (formula := self.take(_FORMULA)):
+            return sum(math.prod(map(int, term.split("*"))) for term in formula[0].split("+"))
         if number := self.take(_NUMBER):
             return _number(number[0])
         opener = next(filter(self.skip, _CLOSERS), None)
