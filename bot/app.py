@@ -65,7 +65,7 @@ class App:
         )
         known = commands.gather(router.offered)
         refusals = Refusals(store, known, features.access, notices)
-        self.intake = Intake(settings, platforms, known, people, inbox, refusals)
+        self.intake = Intake(settings, platforms, known, people, features, refusals)
         self.handler = Handler(self.agent, people, known, courier, notices)
         servers = read_servers(settings.mcp_config) if settings.mcp_config else {}
         self.mcp = [

@@ -83,6 +83,12 @@ class Job(Struct, frozen=True, omit_defaults=True):
     """The bot's own words, which are only to be delivered."""
     is_silent: bool = False
 
+    def awaiting(self, sent: "Sent | None") -> Incoming:
+        """Its message, with any preview as the placeholder, but nothing that is final."""
+        if not sent:
+            return self.incoming
+        return replace(self.incoming, placeholder="" if sent.done else "".join(sent.messages[:1]))
+
 
 class Work(Struct, omit_defaults=True):
     """A turn under way, with all that is needed to carry it on in another process."""

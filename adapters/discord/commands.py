@@ -49,10 +49,8 @@ def _options(entry: MenuEntry) -> list[dict[str, Any]]:
     if entry.argument:
         text = {"type": _STRING, "name": entry.argument, **_described(entry.argument)}
         options.append(text | {"required": entry.required, "autocomplete": bool(entry.choices)})
-    if entry.name == "ask":
-        options += [
-            {"type": kind, "name": name, **_described(words)} for name, kind, words in _ASK_OPTIONS
-        ]
+    extras = {"ask": _ASK_OPTIONS, "retry": _ASK_OPTIONS[:1]}.get(entry.name, ())
+    options += [{"type": kind, "name": name, **_described(words)} for name, kind, words in extras]
     return options
 
 

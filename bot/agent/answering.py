@@ -19,7 +19,7 @@ from bot.model.model import Asker
 from bot.model.prompt import Prompt
 from bot.reply.markdown import close_open_markup
 from bot.support.i18n import LANGUAGES, _, language
-from bot.support.text import escape, link, shorten
+from bot.support.text import escape, link, one_line, shorten
 from bot.toolkit.context import NeedsApproval
 from bot.toolkit.toolbox import status_line
 from bot.turns import UNKNOWN_OUTCOME, Call, Step, Turn
@@ -37,7 +37,8 @@ class Answering:
                     "No model is set up, so I cannot answer questions yet. The operator needs to "
                     "set OPENAI_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL. "
                     "/weather, /calc and /search work without one."
-                )
+                ),
+                Outcome.MODEL_FAILED,
             )
         self._occasion, self._model = occasion, model
         self._system = question.system_prompt(occasion)
@@ -158,6 +159,8 @@ class Answering:
         last = occasion.history[-1] if occasion.history else None
         occasion.change.add_turn(turn, work.replaces or (last.id if last and last.failed else ""))
         occasion.afterwards = partial(summary.consider, occasion, self._model, turn, self._room())
+        if outcome is not Outcome.ANSWERED:  # No answer says that these have happened.
+            work.notices += map(_what_became_of, (call for call in turn.calls if call.started))
         text = "\n\n".join(filter(None, paragraphs))
         footer = [_source_list(work.sources, text), *dict.fromkeys(work.notices)]
         return Answer("\n\n".join(filter(None, [text, *footer])), (), tuple(work.files), outcome)
@@ -190,6 +193,20 @@ class Answering:
         """Words before a tool call belong to the answer too."""
         texts = [*(step.text for step in self._work.turn.steps), unfinished]
         return question.STAMP.sub("", "\n\n".join(filter(None, texts)))
+
+
+def _what_became_of(call: Call) -> str:
+    if call.result == UNKNOWN_OUTCOME:
+        return (
+            _("{tool} was started.", tool=escape(call.name))
+            + " "
+            + _("Whether it took effect is unknown.")
+        )
+    return _(
+        "{tool} has run: {result}",
+        tool=escape(call.name),
+        result=escape(one_line(call.result or "", 200)),
+    )
 
 
 def _source_list(sources: list[Source], answer: str) -> str:

@@ -56,7 +56,12 @@ class Chat:
             raise Problem(_("There is no question to answer again."))
         answering = Answering(occasion)
         occasion.change.drop_paused()
-        again = replace(last, id=occasion.incoming.event, steps=[], failed=False)
+        # What has taken effect stays, or the model would do it a second time.
+        acted = (
+            n for n, step in enumerate(last.steps, 1) if any(call.started for call in step.calls)
+        )
+        kept = last.steps[: max(acted, default=0)]
+        again = replace(last, id=occasion.incoming.event, steps=kept, failed=False)
         return await answering.resume() or await answering.carry_on(Work(again, replaces=last.id))
 
     async def settle(self, code: str, *, is_approved: bool) -> Answer:

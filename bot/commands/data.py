@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from bot.adapter import PlatformError
-from bot.commands.linking import tell_partner
 from bot.commands.registry import command
 from bot.engine.command import Request
 from bot.jobs import Answer
@@ -21,7 +20,7 @@ from bot.toolkit.toolbox import MAX_FILE_BYTES
 _YES, _NO = ("yes", "是", "是的", "确认"), ("no", "否", "不", "取消")
 
 
-@command("export", N_("Get a copy of your data"), personal=True)
+@command("export", N_("Get a copy of your data"), personal=True, outlasts_access=True)
 async def export(request: Request, _argument: str) -> Answer | str:
     incoming, features = request.incoming, request.features
     if not await features.conversations.exports.allows(incoming.account):
@@ -70,13 +69,13 @@ def _answers(incoming: Incoming, argument: str, words: tuple[str, ...]) -> bool:
     N_("action"),
     personal=True,
     urgent=True,
+    outlasts_access=True,
     interrupts=partial(_answers, words=_YES),
 )
 async def forget(request: Request, argument: str) -> Answer | str:
     incoming = request.incoming
     if _answers(incoming, argument, _YES):
-        await request.features.erase(request.person)
-        await tell_partner(request)
+        await _erase(request)
         request.replace_pressed()
         return _("I have erased your history, memories, reminders and preferences.")
     if _answers(incoming, argument, _NO):
@@ -94,3 +93,14 @@ async def forget(request: Request, argument: str) -> Answer | str:
         Button(_("Keep it"), f"/forget no {tag}"),
     )
     return Answer(question, buttons)
+
+
+async def _erase(request: Request) -> None:
+    person, inbox = request.person, request.features.conversations.inbox
+    dropped = [one for owner in person.owners for one in await inbox.unfinished(owner)]
+    await request.features.erase(person)
+    for incoming in dropped:  # Their half answers go too.
+        await request.notices.reply(incoming, "")
+    if person.link:
+        words = N_("`{id}` has erased the data that you shared, and is no longer linked to you.")
+        await request.notices.tell(person.link.partner, lambda: Answer(_(words, id=person.account)))

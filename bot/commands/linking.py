@@ -12,7 +12,9 @@ from bot.support.text import escape, one_line
 @command("link", N_("Link your Telegram and Discord accounts"), N_("code"), personal=True)
 async def link(request: Request, code: str) -> str:
     incoming = request.incoming
-    if not incoming.place.private or request.adapter.is_local:
+    if request.adapter.is_local:
+        raise Problem(_("That works only in a chat app."))
+    if not incoming.place.private:
         raise Problem(_("Please send that to me in a private chat."))
     if request.person.link:
         return _("You are linked to `{id}`. /unlink undoes that.", id=request.person.link.partner)
@@ -65,15 +67,8 @@ async def unlink(request: Request, _argument: str) -> str:
     if (joined := request.person.link) is None:
         return _("This account is not linked.")
     await request.features.links.part(request.person)
-    await tell_partner(request)
+    await request.notices.tell(joined.partner, lambda: Answer(_parted_from(request.person.account)))
     return _parted_from(joined.partner)
-
-
-async def tell_partner(request: Request) -> None:
-    if joined := request.person.link:
-        await request.notices.tell(
-            joined.partner, lambda: Answer(_parted_from(request.person.account))
-        )
 
 
 def _parted_from(account: str) -> str:

@@ -45,6 +45,8 @@ async def reminders(request: Request, argument: str) -> Answer | str:
         request.replace_pressed()
         listed = await reminders(request, "")
         return after(_("Resumed.") if action == "resume" else _("Cancelled."), listed)
+    if not found and not incoming.place.confidential:
+        return _("You have no reminders here. Ask me in private to see those of other chats.")
     if not found:
         return _("You have no reminders. Set one like this: /remind in 10 minutes tea")
     lines = [f"{n}. {describe(one)}" for n, one in enumerate(found, 1)]

@@ -52,6 +52,8 @@ class Command:
     admin: bool = False
     takes_claim: bool = False
     """Strangers may send it with a claim code."""
+    outlasts_access: bool = False
+    """Someone who has lost access may still send it, while the bot keeps data about them."""
     needs_model: bool = False
     """It waits for one of the turns that may run at once. No other command does."""
     urgent: bool = False

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from bot.agent.chat import Chat
 from bot.agent.occasion import Occasion
 from bot.engine.command import Commands, Request
@@ -38,14 +40,25 @@ async def _fire(occasion: Occasion, notices: Notices) -> Answer:
             ),
         )
         return Answer("", outcome=Outcome.REFUSED)
-    return await Chat(occasion).ask(text) if job.needs_model else Answer(f"⏰ {escape(text)}")
+    if not job.needs_model:
+        return Answer(f"⏰ {escape(text)}")
+    try:
+        answer = await Chat(occasion).ask(text)
+    except Problem as problem:
+        answer = problem.answer
+    if answer.outcome is Outcome.ANSWERED:
+        return answer
+    # Nobody has just asked, so a failure must say what it is about.
+    return replace(answer, text=f"⏰ {escape(one_line(text, 200))}\n\n{answer.text}")
 
 
 async def _run_command(occasion: Occasion, commands: Commands, notices: Notices) -> Answer | str:
     incoming, standing = occasion.incoming, occasion.standing
     command, argument = commands.find(incoming.text)
     # Access may have been withdrawn while the message waited.
-    if not standing.is_allowed and not (command and command.takes_claim):
+    if not standing.is_allowed and not (
+        command and (command.takes_claim or command.outlasts_access)
+    ):
         raise Problem(_("You no longer have access to this bot."), Outcome.REFUSED)
     if command is None:
         raise Problem(_("I do not know that command. /help lists them."))

@@ -27,6 +27,8 @@ from bot.support.i18n import _, language
 from bot.support.text import one_line
 
 GIVE_UP_SECONDS = 3 * 86400  # On a platform that stays unreachable.
+_PAUSING = (Outcome.UNDELIVERED, Outcome.REFUSED, Outcome.SET_ASIDE)
+_FAILED = (Outcome.OVER_BUDGET, Outcome.MODEL_FAILED, Outcome.TIMED_OUT, Outcome.FAILED)
 
 log = logging.getLogger(__name__)
 
@@ -67,16 +69,8 @@ class Handler:
             job, sent = ticket.job, ticket.progress.sent
             with suppress(Exception):  # Their record may be what is damaged.
                 language.set((await self.people.standing(job.incoming)).language)
-            # The notice takes the place of a preview, but of nothing that is final.
-            shown = job.incoming.placeholder
-            if sent:
-                shown = sent.messages[0] if sent.messages and not sent.done else ""
             if not job.notice:  # A notice of a notice could go on for ever.
-                to = replace(
-                    job.incoming,
-                    place=ticket.progress.thread or job.incoming.place,
-                    placeholder=shown,
-                )
+                to = replace(job.awaiting(sent), place=ticket.progress.thread or job.incoming.place)
                 await self.notices.reply(to, _(words))
             await self._close_trigger(job, Outcome.SET_ASIDE)
         except Exception:
@@ -176,7 +170,10 @@ class Handler:
 
     async def _close_trigger(self, job: Job, outcome: Outcome) -> None:
         reminders, trigger = self.agent.features.reminders, job.trigger
-        if trigger and outcome in (Outcome.UNDELIVERED, Outcome.REFUSED, Outcome.SET_ASIDE):
+        if not trigger:
+            return
+        # One that will not come again is kept if it failed, so that it can be resumed.
+        if outcome in _PAUSING or (trigger.is_last and outcome in _FAILED):
             await reminders.pause(job.incoming.account, trigger.reminder)
-        elif trigger and trigger.is_last:
+        elif trigger.is_last:
             await reminders.cancel(job.incoming.account, trigger.reminder)

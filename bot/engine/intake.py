@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from bot.engine.command import Command, Commands
 from bot.engine.refusals import MAX_TEXT_CHARS, Refusals
+from bot.features.catalogue import Features
 from bot.features.people import People, Standing
 from bot.jobs import ConversationId, Job, Trigger
 from bot.messages import Incoming
 from bot.platforms import Platforms
-from bot.store.inbox import Entry, Inbox, Verdict
+from bot.store.admission import Entry, Verdict
 from bot.support.settings import Settings
 from bot.support.text import well_formed
 
-CLAIMS_PER_MINUTE = 5
+OUTSIDERS_PER_MINUTE = 5
 MAX_BUSY = 20  # One person's conversations with a question under way, unless they are an admin.
 
 log = logging.getLogger(__name__)
@@ -29,11 +30,12 @@ class Intake:
         platforms: Platforms,
         commands: Commands,
         people: People,
-        inbox: Inbox,
+        features: Features,
         refusals: Refusals,
     ) -> None:
         self._settings, self._platforms, self._commands = settings, platforms, commands
-        self._people, self._inbox, self._refusals = people, inbox, refusals
+        self._people, self._features, self._refusals = people, features, refusals
+        self._inbox = features.conversations.inbox
 
     async def accept(self, events: Sequence[Incoming]) -> None:
         """An event that cannot be taken in holds up no other."""
@@ -73,24 +75,25 @@ class Intake:
     async def _prepare(self, incoming: Incoming) -> tuple[Standing | None, list[Entry]]:
         try:
             standing = await self._people.standing(incoming)
-            return standing, self._entries(incoming, standing)
+            return standing, await self._entries(incoming, standing)
         except Exception:
             log.exception("A message could not be taken in")
             return None, [Entry(well_formed(incoming.event))]
 
-    def _entries(self, incoming: Incoming, standing: Standing) -> list[Entry]:
+    async def _entries(self, incoming: Incoming, standing: Standing) -> list[Entry]:
         """The first is the message's own."""
         command, argument = self._commands.find(incoming.text)
-        is_claim = command and command.takes_claim and argument
-        if len(incoming.text) > MAX_TEXT_CHARS or not (standing.is_allowed or is_claim):
+        may_send = standing.is_allowed or await self._is_open_to(standing, command, argument)
+        if len(incoming.text) > MAX_TEXT_CHARS or not may_send:
             return [Entry(incoming.event)]
         job = self.job_for(incoming, standing)
         entry = Entry.of(job, standing.person.id)
         # Counted by when it was sent, so that a backlog after downtime is no flood.
         entry.rate_key = f"{standing.person.id}:{int(incoming.sent_at // 60)}"
         entry.rate = {"admin": 0, "user": self._settings.messages_per_minute}.get(
-            standing.rank, CLAIMS_PER_MINUTE
+            standing.rank, OUTSIDERS_PER_MINUTE
         )
+        entry.is_urgent &= standing.is_allowed
         entry.most_busy = _most_busy(job, standing)
         entry.overtakes = not (job.needs_model or job.is_urgent)
         if command and command.interrupts and command.interrupts(incoming, argument):
@@ -98,6 +101,11 @@ class Intake:
         if command and command.only_interrupts:
             entry.job = ""
         return [entry, *self._twins(job, command, standing)]
+
+    async def _is_open_to(self, outsider: Standing, command: Command | None, argument: str) -> bool:
+        if command and command.outlasts_access:
+            return await self._features.keeps_words_of(outsider.person)
+        return bool(command and command.takes_claim and argument)
 
     def _twins(self, job: Job, command: Command | None, standing: Standing) -> list[Entry]:
         """A job of its own in the hidden conversation comes after any late write there."""

@@ -10,7 +10,8 @@ from bot.features.people import People
 from bot.jobs import Answer, ConversationId, Job
 from bot.messages import Incoming, Place, platform_of, private_place
 from bot.reply.courier import Courier
-from bot.store.inbox import Entry, Inbox
+from bot.store.admission import Entry
+from bot.store.inbox import Inbox
 from bot.store.leases import Presence
 from bot.store.throttle import Throttle
 from bot.support.i18n import _, language

@@ -8,8 +8,8 @@ from bot.features.access import Access
 from bot.features.people import Standing
 from bot.jobs import Answer
 from bot.messages import Button, Incoming
+from bot.store.admission import Verdict
 from bot.store.connection import Store
-from bot.store.inbox import Verdict
 from bot.store.throttle import Throttle
 from bot.support import metrics
 from bot.support.i18n import N_, _, language, match_language

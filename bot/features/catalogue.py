@@ -50,5 +50,11 @@ class Features:
         for feature in self._all().values():
             await feature.erase(person)
 
+    async def keeps_words_of(self, person: Person) -> bool:
+        has_history = await self.conversations.histories.names(person.id)
+        return bool(
+            person.profile.fields or person.link or has_history or await self.reminders.of(person)
+        )
+
     def _all(self) -> dict[str, Feature]:
         return vars(self)

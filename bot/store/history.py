@@ -64,8 +64,11 @@ class Histories:
         written = [encode(turn).decode() for turn in new]
         await self._store.run(_SCRIPT, "compact", str(conversation), encode(old), encode(written))
 
+    async def names(self, person: str) -> list[str]:
+        return list(await self._store.call("ZRANGE", f"errand:places:{person}", 0, -1))
+
     async def of(self, person: str) -> dict[str, list[Turn]]:
-        names = await self._store.call("ZRANGE", f"errand:places:{person}", 0, -1)
+        names = await self.names(person)
         return {name: turns for name in names if (turns := decode_turns(await self.read(name)))}
 
     async def erase(self, person: str) -> None:

@@ -6,17 +6,14 @@
 -- errand:parked:PLATFORM        lines that wait for the platform's pace, by when
 -- errand:retries:PLATFORM       lines that wait for the platform to come back, by when
 -- errand:busy, errand:busy:PERSON  the lines that have work
--- errand:crowd:CHAT             when a shared chat's next job may start
--- errand:seen:EVENT             marks an event as received
--- errand:rate:PERSON:MINUTE     how many messages they sent
 -- errand:set-aside:PERSON       jobs that could not be done
 
 local GROUP, MAX_SET_ASIDE = 'workers', 20
-local CROWD_BURST, CROWD_GAP_MS = 20, 20
 local ASIDE, DETOUR = '!aside', '!detour'
 
 local function work(line) return 'errand:work:' .. line end
 local function queue(line) return 'errand:queue:' .. line end
+local ALL_BUSY = 'errand:busy'
 local function busy(person) return 'errand:busy:' .. person end
 local function parked(platform) return 'errand:parked:' .. platform end
 local function retries(platform) return 'errand:retries:' .. platform end
@@ -47,15 +44,6 @@ local function start(line, person, platform, wait)
   if wait > 0 then redis.call('ZADD', parked(platform), milliseconds() + wait, line) else issue(line) end
 end
 
--- A crowd in one chat is let in at a steady rate, so that other chats do not queue behind it.
-local function crowd_wait(chat)
-  if chat == '' then return 0 end
-  local key, now = 'errand:crowd:' .. chat, milliseconds()
-  local free_at = math.max(tonumber(redis.call('GET', key) or 0), now) + CROWD_GAP_MS
-  redis.call('SET', key, free_at, 'PX', free_at - now)
-  return free_at - now - CROWD_BURST * CROWD_GAP_MS
-end
-
 local function retire(lane, ticket)
   redis.call('XACK', lane, GROUP, ticket)
   redis.call('XDEL', lane, ticket)
@@ -69,9 +57,11 @@ end
 
 local function close(line, person)
   redis.call('DEL', work(line), queue(line))
-  redis.call('SREM', 'errand:busy', line)
+  redis.call('SREM', ALL_BUSY, line)
   redis.call('SREM', busy(person), line)
 end
+
+local function announce_stop(line) redis.call('PUBLISH', 'errand:stops', line) end
 
 local function is_pending_for(consumer, line)
   local state = redis.call('HMGET', work(line), 'lane', 'ticket')
@@ -80,88 +70,6 @@ end
 
 -- The fence: whoever began last is the only one whose writes count.
 local function holds(line, holder) return redis.call('HGET', work(line), 'holder') == holder end
-
-local function interrupt(line)
-  local state = redis.call('HMGET', work(line), 'platform', 'ticket', 'holder')
-  if not state[1] then return false end
-  redis.call('HSET', work(line), 'stop', 'true')
-  if state[2] and not state[3] then -- Stopping needs no model, so it waits for none.
-    withdraw(line)
-    issue(line)
-  end
-  redis.call('PUBLISH', 'errand:stops', line)
-  return true
-end
-
-local function line_for(entry, limits)
-  local line = entry.line
-  local state = redis.call('HMGET', work(line), 'platform', 'since', 'tries')
-  if redis.call('EXISTS', work(line .. DETOUR)) == 1 then return line .. DETOUR end
-  if not state[1] then return line end
-  -- Linked accounts share a conversation, which one platform's absence must not stop.
-  if state[1] ~= entry.platform and (state[3] or api.is_taken('serving:' .. state[1]) == 0) then
-    return line .. DETOUR
-  end
-  local _, needs_model = head(line)
-  local is_held_up = needs_model and milliseconds() - state[2] > limits.overtake_ms
-  return entry.overtakes and is_held_up and line .. ASIDE or line
-end
-
-local function refusal(entry, line, limits)
-  local waiting = redis.call('LLEN', queue(line))
-  if entry.is_urgent then return waiting >= 2 * limits.queue and 'full' end
-  if entry.rate > 0 then
-    local counter = 'errand:rate:' .. entry.rate_key
-    local count = redis.call('INCR', counter)
-    if count == 1 then redis.call('EXPIRE', counter, limits.rate_memory) end
-    if count > entry.rate then return 'too_fast' end
-  end
-  if waiting >= limits.queue then return 'full' end
-  if waiting == 0 and redis.call('SCARD', 'errand:busy') >= limits.lines then return 'full' end
-  -- Topics and threads would otherwise let one person occupy every worker.
-  if entry.most_busy > 0 then
-    local others = redis.call('SCARD', busy(entry.person)) - math.min(waiting, 1)
-    return others >= entry.most_busy and 'full'
-  end
-end
-
-local function admit(entry, limits)
-  local seen = 'errand:seen:' .. entry.event
-  if not redis.call('SET', seen, 1, 'NX', 'EX', limits.memory) then return 'repeat' end
-  local stopped = false
-  for _, line in ipairs(entry.interrupts) do
-    stopped = interrupt(line) or stopped
-    stopped = interrupt(line .. DETOUR) or stopped
-  end
-  if entry.job == '' then return stopped and 'stopped' or 'dropped' end
-  local line = line_for(entry, limits)
-  local refused = refusal(entry, line, limits)
-  if refused then
-    if entry.comes_again then redis.call('DEL', seen) end
-    return refused
-  end
-  redis.call('RPUSH', queue(line), entry.job)
-  if redis.call('EXISTS', work(line)) == 0 then
-    redis.call('SADD', 'errand:busy', line)
-    if entry.person ~= '' then redis.call('SADD', busy(entry.person), line) end
-    start(line, entry.person, entry.platform, crowd_wait(entry.shared_chat))
-  end
-  return 'queued'
-end
-
-function api.put(entries, limits)
-  local verdicts = {}
-  limits = cjson.decode(limits)
-  for i, entry in ipairs(cjson.decode(entries)) do
-    local went_well, verdict = pcall(admit, entry, limits)
-    -- Only a damaged record is one entry's trouble. A full Redis is everyone's, and passes.
-    if not went_well and not tostring(type(verdict) == 'table' and verdict.err or verdict):find('WRONGTYPE') then
-      error(verdict, 0)
-    end
-    verdicts[i] = went_well and verdict or 'failed'
-  end
-  return verdicts
-end
 
 function api.begin(line, holder, lane, ticket, consumer)
   local state = redis.call('HMGET', work(line), 'lane', 'ticket', 'holder', 'benched')
@@ -207,7 +115,7 @@ end
 
 function api.finish(line, holder, taken, sets_aside)
   if not holds(line, holder) then return end
-  local person, platform = unpack(redis.call('HMGET', work(line), 'person', 'platform'))
+  local person, platform, stop_next = unpack(redis.call('HMGET', work(line), 'person', 'platform', 'stop_next'))
   if sets_aside == '1' and person ~= '' then
     local key = 'errand:set-aside:' .. person
     redis.call('LPUSH', key, redis.call('LINDEX', queue(line), 0) or '')
@@ -219,6 +127,8 @@ function api.finish(line, holder, taken, sets_aside)
   if redis.call('EXISTS', queue(line)) == 0 then return close(line, person) end
   -- The next job goes to the back of its lane, so that no line can hog a worker.
   redis.call('DEL', work(line))
+  stop_next = (stop_next or 0) - taken
+  if stop_next >= 0 then redis.call('HSET', work(line), 'stop', 'true', 'stop_next', stop_next) end
   start(line, person, platform, 0)
 end
 
@@ -248,18 +158,33 @@ function api.wake(platform, most_parked, most_retries)
   end
 end
 
--- A job under way finds its ticket gone. The one that erases is urgent, and goes on.
-function api.erase(person)
+-- The job that erases is urgent, and goes on.
+local function lines_to_erase(person)
+  local lines = {}
   for _, line in ipairs(redis.call('SMEMBERS', busy(person))) do
     local _, _, is_urgent = head(line)
-    local platform, holder = unpack(redis.call('HMGET', work(line), 'platform', 'holder'))
-    if not (is_urgent and holder) then
-      withdraw(line)
-      redis.call('ZREM', parked(platform or ''), line)
-      redis.call('ZREM', retries(platform or ''), line)
-      close(line, person)
-      redis.call('PUBLISH', 'errand:stops', line)
-    end
+    if not (is_urgent and redis.call('HGET', work(line), 'holder')) then table.insert(lines, line) end
+  end
+  return lines
+end
+
+function api.unfinished(person)
+  local found = {}
+  for i, line in ipairs(lines_to_erase(person)) do
+    found[i] = {redis.call('HGET', work(line), 'sent'), redis.call('LRANGE', queue(line), 0, -1)}
+  end
+  return found
+end
+
+-- A job under way finds its ticket gone.
+function api.erase(person)
+  for _, line in ipairs(lines_to_erase(person)) do
+    local platform = redis.call('HGET', work(line), 'platform') or ''
+    withdraw(line)
+    redis.call('ZREM', parked(platform), line)
+    redis.call('ZREM', retries(platform), line)
+    close(line, person)
+    announce_stop(line)
   end
   redis.call('DEL', 'errand:set-aside:' .. person)
 end

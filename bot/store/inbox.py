@@ -3,26 +3,23 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from redis.exceptions import RedisError, ResponseError
 
-from bot.jobs import Job
-from bot.store import history, leases
+from bot.jobs import Job, Sent
+from bot.messages import Incoming
+from bot.store import admission, history, leases
+from bot.store.admission import Entry, Verdict
 from bot.store.connection import Script, Store
 
 LEASE_SECONDS = 7
-MAX_WAITING_MESSAGES = 200  # In one conversation.
-MAX_WAITING_CONVERSATIONS = 100_000
-OVERTAKE_SECONDS = 1  # Messages that come together keep their order.
-EVENT_MEMORY_SECONDS = 26 * 3600  # Platforms offer an event again for up to a day.
 WAKE_AT_ONCE = 100
 
-SCRIPT = Script(history.__file__, leases.__file__, __file__)
+SCRIPT = Script(history.__file__, leases.__file__, __file__, admission.__file__)
 _GROUP = "workers"
-
-Verdict = Literal["queued", "repeat", "stopped", "dropped", "too_fast", "full", "failed"]
 
 
 class Lane(NamedTuple):
@@ -44,54 +41,11 @@ class Stub(NamedTuple):
     line: str
 
 
-class Entry(msgspec.Struct):
-    event: str
-    line: str = ""
-    person: str = ""
-    job: str = ""
-    """With none, the event is only marked as received."""
-    platform: str = ""
-    is_urgent: bool = False
-    shared_chat: str = ""
-    interrupts: tuple[str, ...] = ()
-    overtakes: bool = False
-    """It does not wait behind a question that is taking its time."""
-    comes_again: bool = False
-    """If it is refused, it is not marked as received."""
-    most_busy: int = 0
-    """How many lines its person may have at work."""
-    rate: int = 0
-    """How many entries with this `rate_key` may be queued."""
-    rate_key: str = ""
-
-    @classmethod
-    def of(cls, job: Job, person: str = "") -> "Entry":
-        encoded, place = msgspec.json.encode(job).decode(), job.incoming.place
-        chat = "" if place.private else f"{place.platform}:{place.chat}"
-        return cls(
-            job.incoming.event,
-            str(job.conversation),
-            person,
-            encoded,
-            job.platform,
-            job.is_urgent,
-            chat,
-        )
-
-
 class Inbox:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.consumer = secrets.token_hex(6)
-        self._limits = msgspec.json.encode(
-            {
-                "memory": EVENT_MEMORY_SECONDS,
-                "rate_memory": 600,
-                "queue": MAX_WAITING_MESSAGES,
-                "lines": MAX_WAITING_CONVERSATIONS,
-                "overtake_ms": OVERTAKE_SECONDS * 1000,
-            }
-        )
+        self._limits = admission.limits()
 
     async def put(self, entries: Sequence[Entry]) -> list[Verdict]:
         verdicts: list[Verdict] = await self.store.run(
@@ -145,6 +99,18 @@ class Inbox:
 
     async def set_aside(self, person: str) -> list[str]:
         return list(await self.store.call("LRANGE", f"errand:set-aside:{person}", 0, -1))
+
+    async def unfinished(self, person: str) -> list[Incoming]:
+        """The messages that `erase` would drop, each with what is shown in its answer's place."""
+        found: list[Incoming] = []
+        for sent, jobs in await self.store.run(SCRIPT, "unfinished", person):
+            with suppress(msgspec.DecodeError):
+                first, *rest = (msgspec.json.decode(job, type=Job) for job in jobs)
+                found += (
+                    first.awaiting(sent and msgspec.json.decode(sent, type=Sent)),
+                    *(j.incoming for j in rest),
+                )
+        return found
 
     async def erase(self, person: str) -> None:
         await self.store.run(SCRIPT, "erase", person)

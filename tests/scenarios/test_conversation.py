@@ -247,7 +247,9 @@ async def test_a_question_in_chinese_is_steered_to_chinese_and_the_time_is_not_p
     world.model.will(calls(SUM), "[Monday 2027-01-04 08:00+08:00]\n十四")
     assert (await world.ask("帮我算 2 + 3 * 4", language="en")).text == "十四"
     assert "用中文回答" in world.model.last
-    assert world.model.results == ["结果是 14"]
+    assert world.model.results == ["结果是 14\n\n用中文回答。"]
+    await world.ask("把“早上好”翻译成法语", 3)
+    assert "用中文回答" not in world.model.last
     world.model.will(calls(SUM))
     await world.ask("what does 你好 mean here", 2)
     assert "用中文回答" not in world.model.last

@@ -5,6 +5,8 @@ import gzip
 import json
 import random
 
+import pytest
+
 from tests.fakes import documents
 from tests.fakes.discord import CHANNEL
 from tests.fakes.model import calls, usage, words
@@ -34,7 +36,7 @@ WORDS = (
     "cherry",
 )
 # What docs/guarantees.md says is left: grants, spending, and counters that soon expire.
-STAYS = {"grants", "usage", "pooled", "throttle", "rate", "pace"}
+STAYS = {"grants", "usage", "pooled", "throttle", "rate", "pace", "crowd"}
 
 
 async def dump(store):
@@ -146,10 +148,11 @@ async def test_forget_ends_answers_elsewhere_and_they_are_still_billed(world):
     await until(lambda: "more" in str(world.telegram.shown(GROUP)))
     await world.ask("/forget yes")
     await until(lambda: world.app.features.usage.spent("telegram:1"), to_be=30_000)
+    assert world.telegram.shown(GROUP) == []
 
 
 async def test_new_and_forget_get_past_the_rate_and_a_full_queue(world, monkeypatch):
-    monkeypatch.setattr("bot.store.inbox.MAX_WAITING_MESSAGES", 3)
+    monkeypatch.setattr("bot.store.admission.MAX_WAITING_MESSAGES", 3)
     await world.start(ERRAND_MESSAGES_PER_MINUTE=4)
     for text in [*"abcdef", "/new", "/forget yes"]:
         await world.telegram.say(1, text, date=600)
@@ -184,3 +187,31 @@ async def test_a_large_export_comes_privately_in_pieces_that_join(world, monkeyp
     pieces = {name: data for one in world.telegram.shown(1) for name, data in one.files.items()}
     assert list(pieces)[:2] == ["errand-export.json.gz.001", "errand-export.json.gz.002"]
     assert noise in str(json.loads(gzip.decompress(b"".join(pieces.values()))))
+
+
+@pytest.mark.parametrize("command", ["/new", "/forget yes"])
+async def test_clearing_does_not_wait_for_questions_queued_behind_a_slow_one(
+    world, monkeypatch, command
+):
+    monkeypatch.setattr("bot.store.admission.OVERTAKE_SECONDS", 0)
+    await world.start()
+    world.model.will([asyncio.Event()])
+    for text in "abc":
+        await world.telegram.say(1, text)
+    await until(lambda: world.model.requests)
+    await world.telegram.say(1, command)
+    await world.telegram.say(1, "next")
+    await until(lambda: len(world.telegram.shown(1)) == 5)
+    shown = [one.text for one in world.telegram.shown(1)]
+    assert (shown[:3], shown[4]) == (["⏹ Stopped."] * 3, "Re: next")
+    assert len(world.model.requests) == len(world.model.requests[-1]["messages"]) == 2
+
+
+async def test_someone_who_lost_access_can_export_and_erase_and_is_then_a_stranger(world):
+    await world.start(ERRAND_ADMINS="telegram:9")
+    await world.ask("plum")
+    await world.ask("/deny 1", 9)
+    await world.ask("/export")
+    assert b"plum" in world.telegram.shown(1)[-1].files["errand-export.json"]
+    assert "have erased" in (await world.ask("/forget yes")).text
+    assert "private" in (await world.ask("/export")).text

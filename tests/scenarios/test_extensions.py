@@ -7,7 +7,7 @@ from pathlib import Path
 from bot import platforms, service
 from bot.app import open_app, start_adapter
 from bot.support.settings import read_settings
-from tests.fakes.model import calls
+from tests.fakes.model import calls, error
 from tests.fakes.world import until
 
 ROOT = Path(__file__).parents[2]
@@ -106,3 +106,14 @@ async def test_one_module_and_an_entry_point_add_a_platform(world, monkeypatch):
         assert await adapter.leaving.get() == ("ada", "6*7 = 42")
         stop.set()
         await serving
+
+
+async def test_a_side_effect_before_a_failure_is_told_and_not_repeated_by_retry(world):
+    (world.folder / "door.py").write_text(DOOR)
+    await world.start(ERRAND_PLUGINS=world.folder)
+    world.model.will(calls(("open_door", {"which": "red"})), error(400, "Nope"), "It is open.")
+    await world.ask("open it")
+    assert (await world.ask("/approve")).text.endswith("open_door has run: Opened.")
+    assert (await world.ask("/retry")).text == "It is open."
+    assert world.model.results == ["Opened."]
+    assert (world.folder / "opened").read_text() == "red"

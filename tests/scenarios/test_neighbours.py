@@ -58,7 +58,7 @@ async def test_a_crowded_group_waits_in_redis_and_holds_no_worker(world, store):
 
 
 async def test_with_every_turn_hung_commands_still_answer_even_in_the_same_chat(world, monkeypatch):
-    monkeypatch.setattr("bot.store.inbox.OVERTAKE_SECONDS", 0)
+    monkeypatch.setattr("bot.store.admission.OVERTAKE_SECONDS", 0)
     await world.start(ERRAND_MAX_TURNS=2)
     world.model.script = lambda body: [asyncio.Event()]
     for user in range(1, 5):

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.fakes import discord
-from tests.fakes.model import calls, results_in, words
+from tests.fakes.model import calls, error, results_in, words
 from tests.fakes.telegram import GROUP, refusal
 from tests.fakes.world import until
 
@@ -104,7 +104,7 @@ async def test_a_reminder_stays_out_of_a_group_that_its_owner_has_left(world):
 
 
 async def test_a_task_that_finds_the_queue_full_is_tried_again(world, monkeypatch):
-    monkeypatch.setattr("bot.store.inbox.MAX_WAITING_MESSAGES", 1)
+    monkeypatch.setattr("bot.store.admission.MAX_WAITING_MESSAGES", 1)
     monkeypatch.setattr("bot.engine.clock.AGAIN_SECONDS", 0.1)
     app, verdicts = await world.start(), []
     world.model.will(
@@ -159,3 +159,12 @@ async def test_a_time_far_from_the_users_words_is_questioned(world, typed, time)
     assert "no reminders" in (await world.ask("/reminders")).text
     await world.ask("/approve")
     assert "tea" in (await world.ask("/reminders")).text
+
+
+async def test_a_task_that_fails_is_named_and_kept(world):
+    await world.start()
+    task = {"text": "report", "in_seconds": 600, "is_task": True}
+    world.model.will(calls(("set_reminder", task)), "Ok.", error(400, "Nope"))
+    await world.ask("later")
+    assert (await world.answer_to(world.make_reminders_due())).text.startswith("⏰ report\n\n⚠️")
+    assert "▶ 1" in (await world.ask("/reminders")).buttons

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from functools import cache
 from zoneinfo import available_timezones
@@ -12,6 +13,8 @@ from redis.exceptions import ResponseError
 from bot.store.connection import Argument, Store
 from bot.store.migration.format1_inbox import HIDDEN, Command, convert_line, person_in, update_calls
 from bot.support.i18n import LANGUAGES
+
+_DISCORD_EPOCH_MS = 1_420_070_400_000
 
 log = logging.getLogger(__name__)
 _zone_names = cache(available_timezones)
@@ -123,6 +126,12 @@ async def _approval(store: Store, key: str) -> list[Command]:
     return [("SET", key, encode(work), "XX", "KEEPTTL")]
 
 
+async def _discord_commands(_store: Store, key: str) -> list[Command]:
+    """They are written again. Mentions are caught up from an hour or two before the upgrade."""
+    since = int(time.time() // 3600 - 1) * 3_600_000 - _DISCORD_EPOCH_MS
+    return [("DEL", key), *_note("discord", "heard", since << 22, time.time() // 3600 * 3600)]
+
+
 async def _drop(_store: Store, key: str) -> list[Command]:
     return [("DEL", key)]
 
@@ -138,5 +147,7 @@ _CONVERTERS: dict[str, Callable[[Store, str], Awaitable[list[Command]]]] = {
     "tickets": _drop,
     "reminders": _reminders,
     "awaiting-zone": _awaiting_zone,
-    "discord-commands": _drop,
+    "discord-commands": _discord_commands,
+    "cache": _drop,  # Whose words each entry quotes was not recorded.
+    "cached": _drop,
 }

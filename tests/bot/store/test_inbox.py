@@ -2,7 +2,8 @@ import pytest
 
 from bot.jobs import Answer, ConversationId, Job
 from bot.messages import Incoming, Place
-from bot.store.inbox import Entry, Inbox, Lane
+from bot.store.admission import Entry
+from bot.store.inbox import Inbox, Lane
 from bot.store.ticket import LeaseLost, Ticket
 from tests.fakes.redis_server import lapse_leases
 from tests.fakes.world import until
