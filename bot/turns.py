@@ -58,7 +58,7 @@ class Turn(Struct, omit_defaults=True):
     spoken: str = ""
     """The user's own words in a voice note."""
     steer: str = ""
-    """Follows the question and each round of results, to name the answer's language."""
+    """Follows each round of results, to name the answer's language."""
 
     @property
     def calls(self) -> list[Call]:

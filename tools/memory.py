@@ -7,7 +7,7 @@ from bot.support.text import escape, fold
 
 @tool(label=N_("Remember"), private_only=True)
 async def remember(context: ToolContext, fact: str) -> Result:
-    """Only when the user tells you a lasting fact about themselves: save it, briefly."""
+    """Remember one short, lasting fact that the user tells you about themselves."""
     fact = " ".join(fact.split())
     if not context.memory.is_new(fact):
         return Result(_("That is already remembered."))

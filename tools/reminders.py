@@ -93,10 +93,12 @@ def _doubt(context: ToolContext, schedule: Schedule) -> str:
     )
 
     def is_near(other: Schedule) -> bool:
-        leeway = (
-            timedelta(days=31) if other.rule else max((other.start - now) / 2, timedelta(minutes=2))
-        )
-        return abs(other.start - max(schedule.start, now)) <= leeway
+        start = max(schedule.start, now.astimezone(schedule.start.tzinfo))
+        gap = abs(other.start - start)
+        if other.rule:
+            return gap <= timedelta(days=31)
+        is_that_day = other.start.date() == start.date() or gap <= timedelta(hours=3)
+        return is_that_day and gap <= max((other.start - now) / 2, timedelta(minutes=2))
 
     if not said or any(map(is_near, said)):
         return ""

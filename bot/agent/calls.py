@@ -17,7 +17,10 @@ MAX_FILES = 5
 async def run_call(occasion: Occasion, work: Work, turns: list[Turn], call: Call) -> None:
     """Raises `NeedsApproval`. `turns` are those that the model has been shown."""
     if not (tool := occasion.tools.get(call.name)):
-        call.result = f"Error: there is no such tool. There are: {', '.join(occasion.tools)}."
+        call.result = (
+            f"Error: there is no such tool. There are: {', '.join(occasion.tools)}. "
+            "If none is needed, just reply to the user's message."
+        )
         return
     if tool.side_effects and tool.pre_approved:  # So that a crash cannot make it run twice.
         call.started = True

@@ -167,7 +167,7 @@ def _question(prompt: Prompt, turn: Turn, quirks: frozenset[str], *, with_system
     shown = [prompt.pictures[name] for name in turn.pictures if name in prompt.pictures]
     if "pictures" in quirks:
         shown = []
-    text = f"{turn.question}\n\n{turn.steer}" if turn.steer else turn.question
+    text = turn.question
     if len(shown) < len(turn.pictures):
         text += "\n[A picture was attached, which you can no longer see.]"
     return Question(f"{instructions(prompt, quirks)}\n\n{text}" if with_system else text, shown)

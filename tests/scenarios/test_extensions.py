@@ -51,7 +51,7 @@ async def test_the_manuals_plugins_work_beside_a_broken_one(world):
     assert counted[1].splitlines()[-1] == "Visit 1"
     assert Path(drawn[1].split("📎 ")[1].strip()).read_text() == "a"
     assert "open_door(which)" in listed[1]
-    assert "get_weather(location, unit, days)" in listed[1]
+    assert "get_weather(location, unit, days, hourly)" in listed[1]
     assert wrong[0] == 1
     assert "b: Field required" in wrong[1]
 

@@ -148,6 +148,7 @@ async def test_the_model_passes_the_users_words_and_the_time_shows_once(world):
     ("typed", "time"),
     [
         ("remind me tomorrow at 8am: tea", {"when": "2060-01-31T08:00"}),
+        ("后天早上七点半叫我", {"when": "tomorrow 7:30 AM"}),
         ("20分钟后提醒我喝茶", {"in_seconds": 20}),
     ],
 )
@@ -155,7 +156,9 @@ async def test_a_time_far_from_the_users_words_is_questioned(world, typed, time)
     await world.start(ERRAND_TIMEZONE="UTC")
     world.model.will(calls(("set_reminder", {"text": "tea", **time})))
     question = await world.ask(typed)
-    assert re.search("You said “tomorrow at 8am”|你说的是“20分钟后”", question.text)
+    assert re.search(
+        "You said “tomorrow at 8am”|你说的是“(20分钟后|后天早上七点半)”", question.text
+    )
     assert "no reminders" in (await world.ask("/reminders")).text
     await world.ask("/approve")
     assert "tea" in (await world.ask("/reminders")).text

@@ -84,6 +84,6 @@ async def test_ddgs(search, serve, monkeypatch):
 
     monkeypatch.setattr(Duckduckgo, "search_url", await serve([web.get("/", results)]))
     result = await search("ferns", "ddgs", engines=["duckduckgo"])
-    assert result.text == "Ferns [duckduckgo]\nhttps://ferns.example/\nThey are green"
+    assert result.text.startswith("Ferns [duckduckgo]\nhttps://ferns.example/\nThey are green\n\n")
     with pytest.raises(ToolError, match="blocked"):
         await search("moss", "ddgs", engines=["duckduckgo"])

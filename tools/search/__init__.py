@@ -21,6 +21,9 @@ _ENGINE_NAMES = {
     "搜狗": "sogou",
     "ddg": "duckduckgo",
 }
+_IF_NO_USE = (
+    "(End of results. If they do not help, answer from what you know, or say that you do not.)"
+)
 
 
 def _names(value: object) -> object:
@@ -63,7 +66,11 @@ async def web_search(
         seconds=RECENT_CACHE_SECONDS if recency else CACHE_SECONDS,
         keep=lambda found: bool(found.hits) and not found.failures,
     )
-    return _result(found)
+    # Small models narrow a search unasked.
+    is_narrowed = (wanted or recency) and not context.direct
+    return _result(
+        found, " Unless the user asked for them, leave out engines and recency." * bool(is_narrowed)
+    )
 
 
 def _language(wish: str, query: str) -> str:
@@ -73,19 +80,19 @@ def _language(wish: str, query: str) -> str:
     return guess if (guess := script_language(query)) in ("ja", "ko", "zh") else ""
 
 
-def _result(found: Found) -> Result:
+def _result(found: Found, advice: str) -> Result:
     failures = "; ".join(f"{engine} ({why})" for engine, why in found.failures.items())
     remark = _("Not available: {engines}.", engines=failures) if failures else ""
     if not found.hits and failures:
-        raise ToolError(_("The search could not be done.") + f" {remark}")
+        raise ToolError(_("The search could not be done.") + f" {remark}{advice}")
     if not found.hits:
-        return Result(_("The search found nothing."))
+        return Result(_("The search found nothing.") + advice)
     plain = [
         f"{hit.title} [{', '.join(hit.engines)}]\n{hit.url}\n{hit.snippet}" for hit in found.hits
     ]
     shown = [f"{link(hit.title, hit.url)}\n{escape(hit.snippet)}" for hit in found.hits]
     return Result(
-        "\n\n".join([remark, *plain]).strip(),
+        "\n\n".join([remark, *plain, _IF_NO_USE]).strip(),
         "\n\n".join([*shown, escape(remark)]).strip(),
         sources=tuple(Source(hit.title, hit.url) for hit in found.hits),
     )

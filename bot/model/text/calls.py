@@ -9,7 +9,7 @@ from itertools import islice
 
 from bot.model.prompt import Prompt
 from bot.model.text.forms import FENCE, NAME, OPENER, Run, Written, read_run
-from bot.model.text.intent import is_asked_to_show, is_meant
+from bot.model.text.intent import is_asked_to_show, is_meant, may_want_code
 from bot.model.text.matching import fits, resolve, typed
 from bot.model.text.thoughts import CODE, without_thoughts
 from bot.model.text.values import Cursor
@@ -28,13 +28,19 @@ _STARTS = re.compile(
 )
 _CODE = re.compile(CODE, re.DOTALL)
 _ARGUMENTS_FIRST = re.compile(r"""["'](?:arguments|tool_calls?)["']\s*:""")
+_WHOLE_FORM = re.compile(
+    r"""\{\s*["']name["']:\s*["'][a-z][\w.-]+["'],\s*["']arguments["']:\s*\{"""
+)
 _NAMED = re.compile(r"""name["']?\s*[:=]\s*["']([^"']+)|=([\w.-]+)>""")
 _WORD = re.compile(r"[\w.-]+")
 _UNFINISHED = re.compile(
     r"(?:<[^\s<>]{0,30}|<\|start\|>[^\n]{0,80}|<\|channel\|>[^\n]{0,80}|<\w+ [name]{0,4}"
     r"|<(?:code|tools)>\s*|\[[A-Z_]{0,20}|(?m:^)(?:`{1,3}\w*\s*|Action:.{0,80}| ?to=[\w.]*))\Z"
 )
-_INVENTED_RESULT = re.compile(r"<\|?tool_(?:response|result|output)|\[TOOL_RESULTS\]|Observation:")
+_INVENTED_RESULT = re.compile(
+    r"<\|?tool_(?:response|result|output)|\[TOOL_RESULTS\]|Observation:"
+    r"|(?:<\|im_start\|>)?(?:user|tool)\n|</think>"
+)
 
 
 @dataclass
@@ -152,6 +158,12 @@ class Reader:
             return True
         # Alone, a call with wrong arguments is still a call, which its tool will correct.
         is_alone = run.end - run.start == len(text)
+        if (
+            is_alone
+            and _WHOLE_FORM.match(text)
+            and not may_want_code(self._prompt.turns[-1].question)
+        ):
+            return True  # Even if the tool is made up. The model is then told so.
         return all(
             call.name in self.tools
             and (

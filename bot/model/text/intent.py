@@ -37,6 +37,11 @@ _INTRODUCES = re.compile(
     r"|格式|写着|写道|原文|包含|输出|你可以|不要|不会",
     re.IGNORECASE,
 )
+_DESCRIBES = re.compile(
+    r"^(?:this|that|it|is)\b|\b(?:above|call|json|object|function|tool)s?\b|这|上面|以上|调用|函数",
+    re.IGNORECASE,
+)
+_SPEAKER = re.compile(r"\A(?:assistant|errand):\s*\Z", re.IGNORECASE)
 _ABOUT_CALLS = re.compile(r"(?:tool|function)[ _-]?call|工具调用|函数调用", re.IGNORECASE)
 _ASKS_TO_SEE = re.compile(
     r"example|looks? like|\b(?:show|write|print|repeat)\b|示例|例子|什么样|写", re.IGNORECASE
@@ -44,6 +49,10 @@ _ASKS_TO_SEE = re.compile(
 _ABOUT_CODE = re.compile(
     r"json|xml|python|(?:write|some) code|an example|代码|示例|例子", re.IGNORECASE
 )
+
+
+def may_want_code(typed: str) -> bool:
+    return bool(_ABOUT_CODE.search(typed) or _ABOUT_CALLS.search(typed) or "{" in typed)
 
 
 def is_asked_to_show(run: Run, typed: str) -> bool:
@@ -54,7 +63,7 @@ def is_asked_to_show(run: Run, typed: str) -> bool:
 
 def is_meant(run: Run, before: list[str], after: list[str], *, follows_a_call: bool) -> bool:
     """`before` and `after` are the pieces of prose on each side, which other calls part."""
-    earlier = "\n".join(before)[-NEAR_CHARS:]
+    earlier = _SPEAKER.sub("", "\n".join(before)[-NEAR_CHARS:])
     lead = _SENTENCE_BREAK.split(before[-1].rstrip()[-NEAR_CHARS:].rstrip("。！？"))[-1]
     trail = _SENTENCE_BREAK.split(after[0].strip()[:NEAR_CHARS])[0]
     # "Let me search for an example." acts, and "Let me use an example:" does not.
@@ -64,6 +73,9 @@ def is_meant(run: Run, before: list[str], after: list[str], *, follows_a_call: b
     goes_on_in_its_line = after[0].partition("\n")[0].strip(" .。\r")
     if _TEACHES.search(f"{earlier} {trail}") or _INTRODUCES.search(lead):
         return False
+    # A reply that opens with a call and then guesses its outcome has still made the call.
+    if not (earlier.strip() or run.is_fenced or goes_on_in_its_line or _DESCRIBES.search(trail)):
+        return True
     if not awaits and (goes_on_in_its_line or _INTRODUCES.search(trail)):
         return False
     ends_there = awaits or not after[-1].strip()

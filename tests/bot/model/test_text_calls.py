@@ -234,3 +234,23 @@ async def test_a_server_that_refuses_tools_keeps_them_and_sees_its_calls(world):
         {"role": "user", "content": "<tool_response>\nThe result is 42\n</tool_response>"},
     ]
     assert "tool_call" not in str(world.telegram.calls)
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        f"{PARIS}\n\nParis has 20°C.",
+        f"{PARIS}\nuser\nIt is 20°C.",
+        f"Errand: {PARIS}",
+        f"{PARIS}\n\n巴黎二十度。",
+    ],
+)
+def test_a_reply_that_opens_with_a_call_makes_it_whatever_outcome_it_guesses(raw):
+    assert made(read(raw)) == [("get_weather", {"location": "Paris"})]
+    assert "20" not in read(raw).text
+
+
+def test_a_made_up_tool_goes_back_to_the_model_unless_json_was_asked_for():
+    raw = '{"name": "greet", "arguments": {"seconds": 2 * 60 + 5}}'
+    assert made(read(raw)) == [("greet", {"seconds": 125})]
+    assert read(raw, question="Give me some JSON").text == raw
