@@ -21,6 +21,8 @@ _ENGINE_NAMES = {
     "搜狗": "sogou",
     "ddg": "duckduckgo",
 }
+# Small models narrow a search unasked, and give up when it does not help.
+_IF_NARROWED = " Unless the user asked for them, leave out engines and recency."
 _IF_NO_USE = (
     "(End of results. If they do not help, answer from what you know, or say that you do not.)"
 )
@@ -66,11 +68,9 @@ async def web_search(
         seconds=RECENT_CACHE_SECONDS if recency else CACHE_SECONDS,
         keep=lambda found: bool(found.hits) and not found.failures,
     )
-    # Small models narrow a search unasked.
-    is_narrowed = (wanted or recency) and not context.direct
-    return _result(
-        found, " Unless the user asked for them, leave out engines and recency." * bool(is_narrowed)
-    )
+    if context.direct:
+        return _result(found)
+    return _result(found, _IF_NARROWED if wanted or recency else "", _IF_NO_USE)
 
 
 def _language(wish: str, query: str) -> str:
@@ -80,7 +80,7 @@ def _language(wish: str, query: str) -> str:
     return guess if (guess := script_language(query)) in ("ja", "ko", "zh") else ""
 
 
-def _result(found: Found, advice: str) -> Result:
+def _result(found: Found, advice: str = "", ending: str = "") -> Result:
     failures = "; ".join(f"{engine} ({why})" for engine, why in found.failures.items())
     remark = _("Not available: {engines}.", engines=failures) if failures else ""
     if not found.hits and failures:
@@ -92,7 +92,7 @@ def _result(found: Found, advice: str) -> Result:
     ]
     shown = [f"{link(hit.title, hit.url)}\n{escape(hit.snippet)}" for hit in found.hits]
     return Result(
-        "\n\n".join([remark, *plain, _IF_NO_USE]).strip(),
+        "\n\n".join([remark, *plain, ending]).strip(),
         "\n\n".join([*shown, escape(remark)]).strip(),
         sources=tuple(Source(hit.title, hit.url) for hit in found.hits),
     )
