@@ -24,7 +24,7 @@ from bot.support.logs import turn_id
 BEAT_SECONDS = 1.5
 WAKE_SECONDS = 0.25
 TAKE_AT_ONCE = 8  # Small, so that a burst spreads over the replicas and over loop passes.
-SPARE_TICKETS = 2_000  # In each lane, beside the turns that the model works on.
+SPARE_TICKETS = 300  # In each lane, beside the turns that the model works on.
 DRAIN_SECONDS = 4
 LAST_WORDS_SECONDS = 1.5
 
