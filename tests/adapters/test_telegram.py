@@ -87,7 +87,7 @@ async def test_a_split_paste_is_one_turn(world):
     world.model.will("Ok.")
     await world.ask("the rest")
     (request,) = world.model.requests
-    assert request["messages"][-1]["content"].startswith("x" * 3850 + "\nthe rest")
+    assert request["messages"][-1]["content"].endswith("x" * 3850 + "\nthe rest")
 
 
 async def test_forwarded_words_are_a_quotation_and_no_command(world):
